@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from handful import defaults
+from handful.candidates import draw_candidates
 from handful.deploy.card import write_card
 from handful.deploy.check import check_onnx, choose
 from handful.deploy.onnx_file import write_int8, write_onnx
@@ -23,7 +24,6 @@ from handful.predictor import stream_probabilities
 from handful.progress import track
 from handful.quality.metrics import wilson_interval
 from handful.records import Examples, Floats, Record, in_order
-from handful.selection.candidates import draw_candidates
 from handful.storage import manifest
 from handful.storage.exported import ONNX
 from handful.storage.trained import load_model

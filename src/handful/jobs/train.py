@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from handful.candidates import draw_candidates
 from handful.classifier import Classifier
 from handful.defaults import MAX_CANDIDATES, SEED
 from handful.outputs import claim, work_folder
 from handful.prompts import quoting
 from handful.records import Examples
-from handful.selection.candidates import draw_candidates
 from handful.storage.manifest import check_replaceable
 from handful.storage.trained import save_model
 from handful.tables import ReadOptions, find_fields, open_table, read_labelled, read_records

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from handful import defaults
+from handful.candidates import candidate_limit
 from handful.errors import HandfulError
 from handful.labelling import model_work
 from handful.labelling.desk import Desk
@@ -14,7 +15,6 @@ from handful.labelling.model_work import Choices
 from handful.labelling.worker import Worker
 from handful.outputs import move_into_place
 from handful.records import Examples
-from handful.selection.candidates import candidate_limit
 from handful.storage.manifest import MANIFEST, check_replaceable
 
 _INTACT = "Your labels and the last model are intact."

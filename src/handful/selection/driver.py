@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from handful import defaults
+from handful.candidates import candidate_limit, check_count, draw_candidates
 from handful.embeddings import SentenceEncoder
 from handful.errors import HandfulError, listing, note, plural, unknown_name, warn
 from handful.executor import Cluster
@@ -17,7 +18,6 @@ from handful.lm.devices import pick_device
 from handful.prompts import quoting
 from handful.records import Floats, Label, Record
 from handful.seeds import as_seed
-from handful.selection.candidates import candidate_limit, check_count, draw_candidates
 from handful.selection.scoring import (
     Scorer,
     embed_pool,

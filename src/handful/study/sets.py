@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from handful import defaults
+from handful.candidates import Candidates, candidate_limit, draw_candidates
 from handful.embeddings import SentenceEncoder
 from handful.errors import HandfulError
 from handful.executor import Cluster
@@ -17,7 +18,6 @@ from handful.lm.devices import pick_device
 from handful.outputs import staged
 from handful.records import Examples, Floats, Label, Record, copy_key
 from handful.selection import measures
-from handful.selection.candidates import Candidates, candidate_limit, draw_candidates
 from handful.selection.scoring import embed_pool, load_scorer, score_on_cluster
 from handful.selection.strategies import RANDOM, STRATEGIES
 from handful.study.data import Data
