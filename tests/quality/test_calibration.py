@@ -14,6 +14,15 @@ def test_the_weights_that_made_the_labels_are_found():
     assert fit_weights(logits, targets) == pytest.approx([0.2, 1.1], abs=0.06)
 
 
+def test_a_few_rows_set_the_scale_and_hardly_the_ratio():
+    targets = np.arange(32) % 2
+    right = np.eye(2)[targets]
+    mostly_right = np.where(np.arange(32)[:, None] < 26, right, 1 - right)
+    prompts, embeddings = fit_weights(np.stack([10 * mostly_right, right], axis=1), targets)
+    assert softmax([10 * prompts + embeddings, 0])[0] == pytest.approx(26 / 32, abs=0.07)
+    assert embeddings < 1.5 * prompts
+
+
 def test_a_few_right_answers_give_no_certainty():
     (weight,) = fit_weights(np.tile([[[20.0, 0.0]]], (8, 1, 1)), np.zeros(8, dtype=int))
     assert softmax([20 * weight, 0])[0] == pytest.approx(0.9, abs=0.02)

@@ -4,34 +4,36 @@
 """
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from handful.records import Floats, Indices
 
-PRIOR_WEIGHTS = (0.5, 0.7)
-"""For prompts and embeddings. Finetuning on a few rows makes the first overconfident."""
-_PRIOR_SPREAD = 0.4
-_MIN_WEIGHT = 0.01
+PRIOR_WEIGHTS = (0.5, 0.35)
+"""For prompts and embeddings. A few rows make either view overconfident."""
+# Of the weights' logarithms. A few dozen rows tell how sure to be, but hardly which view to
+# believe: fitting that freely costs about two points.
+_SCALE_SPREAD, _RATIO_SPREAD = 2.0, 0.3
 
 
 def fit_weights(logits: Floats, targets: Indices) -> Floats:
-    """The likeliest weights under a normal prior, which a few dozen rows need."""
+    """The likeliest weights, under a prior that leaves their scale freer than their ratio."""
     n_rows, n_views, n_classes = logits.shape
     prior = np.array(PRIOR_WEIGHTS[:n_views])
+    precision = np.linalg.inv(_SCALE_SPREAD**2 + _RATIO_SPREAD**2 / 2 * np.eye(n_views))
     # Laplace's rule of succession: n right answers out of n are no reason to be certain.
     doubt = 1 / (n_rows + 2)
     goal = np.full((n_rows, n_classes), doubt / (n_classes - 1))
     goal[np.arange(n_rows), targets] = 1 - doubt
 
-    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+    def loss_and_gradient(shifts: Floats) -> tuple[float, Floats]:
+        weights, pull = prior * np.exp(shifts), precision @ shifts
         log_p = log_softmax(weights @ logits, axis=1)
-        gap = (weights - prior) / _PRIOR_SPREAD
-        gradient = np.einsum("rc,rvc->v", np.exp(log_p) - goal, logits) + gap / _PRIOR_SPREAD
-        return float(gap @ gap / 2 - (goal * log_p).sum()), gradient
+        gradient = weights * np.einsum("rc,rvc->v", np.exp(log_p) - goal, logits) + pull
+        return float(shifts @ pull / 2 - (goal * log_p).sum()), gradient
 
-    bounds = [(_MIN_WEIGHT, None)] * n_views
-    return np.asarray(minimize(loss_and_gradient, prior, jac=True, bounds=bounds).x)
+    found = minimize(loss_and_gradient, np.zeros(n_views), jac=True, method="L-BFGS-B")
+    return np.asarray(prior * np.exp(found.x))
 
 
 def cross_fitted_probabilities(logits: Floats, targets: Indices, folds: Indices) -> Floats:
@@ -42,3 +44,12 @@ def cross_fitted_probabilities(logits: Floats, targets: Indices, folds: Indices)
         weights = fit_weights(logits[~own], targets[~own])
         probabilities[own] = softmax(weights @ logits[own], axis=1)
     return probabilities
+
+
+def scale_for_confidence(logits: Floats, confidence: float) -> float:
+    """The factor for ``logits`` (rows, classes) that gives them this mean confidence."""
+
+    def gap(scale: float) -> float:
+        return abs(float(softmax(scale * logits, axis=1).max(1).mean()) - confidence)
+
+    return float(minimize_scalar(gap, bounds=(0.05, 4)).x)
