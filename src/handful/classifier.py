@@ -76,7 +76,7 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def fit(self, X: Any, y: Any, pool: Any = None) -> Self:
         """Train on the rows that have both a text and a label.
 
-        ``pool`` holds unlabelled texts of the same kind. They help to choose the prompts.
+        ``pool`` holds unlabelled texts of the same kind, to learn from as well.
         """
         task = self._task()
         with quoting(task.prompts):

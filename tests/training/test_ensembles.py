@@ -32,7 +32,8 @@ def test_the_parameter_ensemble_is_the_mean_of_the_runs(make_classifier):
     [("default", [(0, 1)] * 2), ("meal", [(0, 1)] * 2), ("pet", [(0,), (0,), (1,), (1,)])],
 )
 def test_the_prediction_ensemble_is_the_mean_of_stock_logits(make_classifier, recipe, prompts):
-    classifier = make_classifier({"runs": 2, "ensemble": "logits", "folds": False}, recipe=recipe)
+    settings = {"runs": 2, "ensemble": "logits", "folds": False, "correct_prior": False}
+    classifier = make_classifier(settings, recipe=recipe)
     members = members_of(classifier)
     assert [member.prompts for member in members] == prompts
     tokenizer = members[0].lm.tokenizer

@@ -148,3 +148,21 @@ def test_other_languages_switch_the_model_and_the_prompts(make_classifier, tiny,
 )
 def test_english_is_told_from_other_languages(texts, english):
     assert is_english([{"text": text} for text in texts]) == english
+
+
+def test_a_probe_learns_what_label_words_get_wrong_and_is_saved(make_classifier, tmp_path):
+    swapped = {"animal": "soup", "food": "rain", "weather": "cat"}
+    labels = [swapped[label] for label in LABELS]
+    without, classifier = (
+        make_classifier({"epochs": 0, "runs": 4, "probe": probe}, recipe="fast")
+        for probe in (False, True)
+    )
+    with pytest.warns(HandfulWarning, match="guessing"):
+        without.fit(TEXTS, labels)
+    assert classifier.fit(TEXTS, labels).score(TEXTS, labels) > without.score(TEXTS, labels) + 0.3
+    classifier.save(tmp_path / "model")
+    np.testing.assert_allclose(
+        handful.load(tmp_path / "model").predict_proba(TEXTS),
+        classifier.predict_proba(TEXTS),
+        atol=1e-5,
+    )

@@ -14,7 +14,7 @@ from handful.tables import ReadOptions
 from handful.task import read_task
 from handful.training.recipes import resolve_settings
 
-_POOL = "Unlabelled texts of the same kind, which help to choose the prompts."
+_POOL = "Unlabelled texts of the same kind, to learn from as well. It takes longer."
 _N_SUSPECTS = 10
 
 

@@ -17,10 +17,12 @@ from handful.quality.estimate import GUESSING
 from handful.records import Examples, Record, copy_key
 from handful.task import Task
 from handful.training.blending import blend_views
+from handful.training.head import Heads
 from handful.training.prompt_choice import choose_prompt_set
 from handful.training.recipes import AUTO, Settings, settle_models
 from handful.training.review import review
 from handful.training.rows import assign_folds, sample_rows
+from handful.training.self_training import learn_from_pool, sample_pool
 from handful.training.trained import TrainedModel
 from handful.training.trainer import Trainer
 from handful.verbalizers.manual import ManualWords, manual_words
@@ -59,9 +61,12 @@ def fit(
     trainer = make_trainer(lm, task, records, targets, settings, seed)
     members = trainer.train(work)
     del trainer.cache
-    blend, estimate, suspects = blend_views(trainer, encoder, records, task)
+    heads = Heads(encoder, records, targets, task) if encoder else None
+    blend, estimate, suspects = blend_views(trainer, heads, task.labels)
     if estimate and not estimate.to_json()["beats_guessing"]:
         warn(GUESSING)
+    elif unlabelled := sample_pool(trainer, task, pool, examples.records):
+        members, blend = learn_from_pool(trainer, task, members, heads, blend, unlabelled)
     return TrainedModel(
         task=task,
         counts=[targets.count(target) for target in range(len(task.labels))],

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from handful.lm.reading import TrunkCache
 from handful.training.recipes import Settings
+from handful.verbalizers.kinds import Verbalizer
 from handful.verbalizers.words import Words
 
 
@@ -18,6 +19,7 @@ class Lesson:
     words: Sequence[Words]  # each class's label words, until a vote replaces them
     voted: frozenset[int]  # the classes that vote
     start_seed: int = 0  # for random vectors: runs can be averaged only if they start alike
+    start: Verbalizer | None = None  # to go on with, in place of a new one
 
     def count_steps(self, settings: Settings) -> int:
         n_tokens = sum(len(self.cache.clozes[index]) for index in self.indices)

@@ -70,7 +70,7 @@ def _epochs(
     lm: MaskedLM, lesson: Lesson, settings: Settings, seed: int, advance: Advance
 ) -> Iterator[Run]:
     """The run after each epoch, with dropout off. With no steps to take, the run as it starts."""
-    verbalizer = first_verbalizer(lm, lesson, settings)
+    verbalizer = lesson.start or first_verbalizer(lm, lesson, settings)
     own_rows = [verbalizer.rows] if isinstance(verbalizer, SoftVerbalizer) else []
     optimizer = Optimizer(lm, settings, own_rows)
     generator = np.random.default_rng(seed)

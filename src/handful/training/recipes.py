@@ -45,6 +45,9 @@ class Settings:
     pooling: Literal["logits", "probabilities"] = "logits"
     vote: Literal["every-epoch", "once"] = "every-epoch"
     correct_prior: bool = False
+    probe: bool = False
+
+    pool_tokens: int | None = None
 
     def count_steps(self, n_clozes: int, n_tokens: float) -> int:
         """The steps of a run on clozes that have ``n_tokens`` in all."""
@@ -66,14 +69,14 @@ _DEFAULT = Settings(
     folds=True,
     ensemble="parameters",
     prediction_prompts=2,
+    correct_prior=True,
+    pool_tokens=30_000,
 )
 _LONG = Settings(learning_rate=1e-6, epochs=50, warmup_share=0.1, runs=1)
 
 RECIPES = {
     "default": _DEFAULT,
-    "fast": replace(
-        _DEFAULT, frozen_share=0.99, epochs=0, ready_made_prompts=1, correct_prior=True
-    ),
+    "fast": replace(_DEFAULT, frozen_share=0.99, epochs=0, ready_made_prompts=1, probe=True),
     "best": replace(
         _DEFAULT,
         model="auto-large",
@@ -83,6 +86,7 @@ RECIPES = {
         max_tokens=500_000,
         runs=8,
         prediction_prompts=None,
+        pool_tokens=100_000,
     ),
     "meal": Settings(),
     "pet": Settings(multiprompt=False),

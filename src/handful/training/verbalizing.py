@@ -7,6 +7,7 @@ from torch import Tensor
 
 from handful.lm.batches import Batch
 from handful.lm.masked_lm import MaskedLM
+from handful.training.head import Head
 from handful.training.lesson import Lesson
 from handful.training.recipes import Settings
 from handful.verbalizers.kinds import Verbalizer
@@ -14,6 +15,9 @@ from handful.verbalizers.lplm import default_top_k, vote
 from handful.verbalizers.search import search
 from handful.verbalizers.vectors import ProtoVerbalizer, SoftVerbalizer
 from handful.verbalizers.words import Words, WordVerbalizer
+
+_ROWS_AT_ONCE = 256
+_PROBE_LENGTH = 0.5  # below the embeddings' 1, which penalises the probe's weights more
 
 
 @torch.no_grad()
@@ -57,12 +61,28 @@ def _of_words(
 ) -> WordVerbalizer:
     words = [found.get(target, given) for target, given in enumerate(lesson.words)]
     verbalizer = WordVerbalizer(words, settings.pooling if lesson.voted else "logits")
-    if not settings.correct_prior:
+    if not (settings.correct_prior or settings.probe):
         return verbalizer
-    read = [(verbalizer(lm, each), t) for each, t in _read(lm.features, lesson, lesson.indices)]
-    logits, targets = (torch.cat(parts) for parts in zip(*read, strict=True))
-    prior = torch.stack([logits[targets == each].mean(0) for each in targets.unique()]).mean(0)
-    return WordVerbalizer(words, verbalizer.pooling, (-prior).tolist())
+    read = zip(*_read(lm.features, lesson, lesson.indices), strict=True)
+    features, targets = (torch.cat(parts) for parts in read)
+    offsets, probe = torch.zeros(len(words)), None
+    if settings.correct_prior:
+        logits = torch.cat([verbalizer(lm, part) for part in features.split(_ROWS_AT_ONCE)])
+        means = [logits[targets == each].mean(0) for each in targets.unique()]
+        offsets -= torch.stack(means).mean(0).cpu()
+    if settings.probe:
+        probe, bias = _fit_probe(features.cpu(), targets.tolist(), len(words))
+        offsets += bias
+    return WordVerbalizer(words, verbalizer.pooling, offsets.tolist(), probe)
+
+
+def _fit_probe(features: Tensor, targets: Sequence[int], n_classes: int) -> tuple[Tensor, Tensor]:
+    """The weights and bias of a logistic regression, which sees the features at one scale."""
+    centre = features.mean(0)
+    scale = _PROBE_LENGTH / (features - centre).norm(dim=1).mean().clamp(min=1e-6)
+    head = Head.fit((scale * (features - centre)).numpy(), targets, n_classes)
+    weight = scale * torch.tensor(head.weight)
+    return weight, torch.tensor(head.bias) - weight @ centre
 
 
 def _read(

@@ -13,6 +13,7 @@ from handful.verbalizers.words import WordVerbalizer, mean_word_verbalizer
 
 Verbalizer: TypeAlias = WordVerbalizer | SoftVerbalizer | ProtoVerbalizer
 
+_PROBE = "probe"
 _VECTOR_KINDS = {"soft": SoftVerbalizer, "proto": ProtoVerbalizer}
 
 
@@ -34,7 +35,8 @@ def mean_verbalizer(verbalizers: Sequence[Verbalizer]) -> Verbalizer:
 def pack(verbalizer: Verbalizer, prefix: str = "") -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The part for JSON, and the part for safetensors, whose names start with ``prefix``."""
     if isinstance(verbalizer, WordVerbalizer):
-        return {"kind": "words", **verbalizer.to_json()}, {}
+        tensors = {} if verbalizer.probe is None else {prefix + _PROBE: verbalizer.probe}
+        return {"kind": "words", **verbalizer.to_json()}, tensors
     (kind,) = (name for name, each in _VECTOR_KINDS.items() if isinstance(verbalizer, each))
     return {"kind": kind}, {prefix + n: each.detach() for n, each in vars(verbalizer).items()}
 
@@ -43,7 +45,7 @@ def unpack(
     content: Mapping[str, Any], tensors: Mapping[str, Tensor], prefix: str = ""
 ) -> Verbalizer:
     if content["kind"] == "words":
-        return WordVerbalizer.from_json(content)
+        return WordVerbalizer.from_json(content, tensors.get(prefix + _PROBE))
     own = {n.removeprefix(prefix): each for n, each in tensors.items() if n.startswith(prefix)}
     verbalizer: Verbalizer = _VECTOR_KINDS[content["kind"]](**own)
     return verbalizer

@@ -24,9 +24,14 @@ class WordVerbalizer:
     """
 
     def __init__(
-        self, words: Sequence[Words], pooling: Pooling = "logits", offsets: Sequence[float] = ()
+        self,
+        words: Sequence[Words],
+        pooling: Pooling = "logits",
+        offsets: Sequence[float] = (),
+        probe: Tensor | None = None,
     ) -> None:
-        """``offsets`` are added to the class logits."""
+        """``offsets`` add to the class logits, as do features times ``probe`` (classes, width)."""
+        self.probe = probe
         self.words = words
         self.pooling = pooling
         self.offsets = list(offsets) or [0.0] * len(words)
@@ -52,6 +57,8 @@ class WordVerbalizer:
             pooled = (logits * weights).sum(-1)
         else:
             pooled = (logits + weights.log()).logsumexp(-1)
+        if self.probe is not None:
+            pooled = pooled + features.float() @ self.probe.to(device).T
         return pooled + pooled.new_tensor(self.offsets)
 
     def to_json(self) -> dict[str, Any]:
@@ -59,10 +66,9 @@ class WordVerbalizer:
         return {"pooling": self.pooling, "words": words, "offsets": self.offsets}
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        return cls(
-            [dict(pairs) for pairs in content["words"]], content["pooling"], content["offsets"]
-        )
+    def from_json(cls, content: Mapping[str, Any], probe: Tensor | None = None) -> Self:
+        words = [dict(pairs) for pairs in content["words"]]
+        return cls(words, content["pooling"], content["offsets"], probe)
 
 
 def mean_words(several: Sequence[Words]) -> Words:
@@ -76,9 +82,9 @@ def mean_words(several: Sequence[Words]) -> Words:
 def mean_word_verbalizer(verbalizers: Sequence[WordVerbalizer]) -> WordVerbalizer:
     by_class = zip(*(verbalizer.words for verbalizer in verbalizers), strict=True)
     offsets = torch.tensor([verbalizer.offsets for verbalizer in verbalizers]).mean(0).tolist()
-    return WordVerbalizer(
-        [mean_words(words) for words in by_class], verbalizers[0].pooling, offsets
-    )
+    probes = [each.probe for each in verbalizers if each.probe is not None]
+    probe = torch.stack(probes).mean(0) if probes else None
+    return WordVerbalizer(list(map(mean_words, by_class)), verbalizers[0].pooling, offsets, probe)
 
 
 def spell(lm: MaskedLM, words: Words, limit: int = 10) -> list[str]:
