@@ -59,6 +59,6 @@ def readings(data: Path) -> None:
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("handful").setLevel(logging.INFO)
-    options = common.parse_arguments(__doc__, ["meal", "default", "readings"])
+    options = common.make_parser(__doc__, ["meal", "default", "readings"]).parse_args()
     for part in options.only:
         readings(options.data) if part == "readings" else recipe(options.data, part)

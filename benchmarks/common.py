@@ -15,11 +15,11 @@ TASKS = HERE.parent / "studies" / "tasks" / "meal"
 Row = dict[str, str]
 
 
-def parse_arguments(description: str | None, parts: list[str]) -> argparse.Namespace:
+def make_parser(description: str | None, parts: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="a folder with TASK/pool.jsonl and TASK/test.jsonl")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    return parser.parse_args()
+    return parser
 
 
 def read_rows(path: Path) -> list[Row]:

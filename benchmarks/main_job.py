@@ -78,6 +78,6 @@ def run(job: Job, data: Path) -> dict[str, float | None]:
 
 
 if __name__ == "__main__":
-    options = common.parse_arguments(__doc__, list(JOBS))
+    options = common.make_parser(__doc__, list(JOBS)).parse_args()
     for name in options.only:
         common.measure_once("main_job", name, run, JOBS[name], options.data)

@@ -1,13 +1,16 @@
 """handful against SetFit and a linear head, on the same rows, given only the labels' names.
 
-Needs `pip install setfit`, and an idle machine. Parts are the systems.
+Needs `pip install setfit`, and an idle machine. Parts are the systems. `pool` is
+`default` with a pool, and `seed-N` is `default` with another seed.
 """
 
 import random
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -35,55 +38,78 @@ ENGLISH_BACKBONE = "sentence-transformers/all-mpnet-base-v2"
 BACKBONES = {"tweet-sentiment-es": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 SETFIT_ITERATIONS = 20  # as in SetFit's paper. Its default, all pairs, takes hours on 77 classes
 
-# From a task's name, texts and labels to anything with `classes_` and `predict_proba`.
-Train = Callable[[str, list[str], list[str]], Any]
+
+@dataclass(frozen=True)
+class Given:
+    """What a system may learn from."""
+
+    task: str
+    texts: list[str]
+    labels: list[str]
+    pool: list[str]
 
 
-def train_recipe(recipe: str, _: str, texts: list[str], labels: list[str]) -> Any:
-    return handful.Classifier(recipe=recipe, device="cpu").fit(texts, labels)
+def train_recipe(given: Given, recipe: str = "default", seed: int = 0, pool: bool = False) -> Any:
+    classifier = handful.Classifier(recipe=recipe, device="cpu", random_state=seed)
+    return classifier.fit(given.texts, given.labels, pool=given.pool if pool else None)
 
 
-def train_embeddings(task: str, texts: list[str], labels: list[str]) -> Any:
+def train_embeddings(given: Given) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    encoder = SentenceTransformer(BACKBONES.get(task, ENGLISH_BACKBONE), device="cpu")
+    encoder = SentenceTransformer(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
     embed = FunctionTransformer(partial(encoder.encode, normalize_embeddings=True))
-    return make_pipeline(embed, LogisticRegression(C=100, max_iter=1000)).fit(texts, labels)
+    return make_pipeline(embed, LogisticRegression(C=100, max_iter=1000)).fit(
+        given.texts, given.labels
+    )
 
 
-def train_setfit(task: str, texts: list[str], labels: list[str]) -> Any:
+def train_setfit(given: Given) -> Any:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model = SetFitModel.from_pretrained(BACKBONES.get(task, ENGLISH_BACKBONE), device="cpu")
+    model = SetFitModel.from_pretrained(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
             scratch, num_iterations=SETFIT_ITERATIONS, save_strategy="no", report_to="none"
         )
-        rows = Dataset.from_dict({"text": texts, "label": labels})
+        rows = Dataset.from_dict({"text": given.texts, "label": given.labels})
         Trainer(model, args=arguments, train_dataset=rows).train()
     return make_pipeline(FunctionTransformer(model.encode), model.model_head)
 
 
-# Each system, and its number of training sets.
-SYSTEMS: dict[str, tuple[Train, int]] = {
-    "embeddings": (train_embeddings, 3),
-    "fast": (partial(train_recipe, "fast"), 3),
-    "default": (partial(train_recipe, "default"), 3),
-    "setfit": (train_setfit, 1),
+@dataclass(frozen=True)
+class System:
+    train: Callable[[Given], Any]  # returns anything with `classes_` and `predict_proba`
+    n_sets: int
+    tasks: tuple[str, ...] = tuple(PER_CLASS)
+
+
+SYSTEMS = {
+    "embeddings": System(train_embeddings, 3),
+    "setfit": System(train_setfit, 1),
+    "fast": System(partial(train_recipe, recipe="fast"), 3),
+    "default": System(train_recipe, 3),
+    "pool": System(partial(train_recipe, pool=True), 3),
+    "best": System(partial(train_recipe, recipe="best"), 1, ("sst2", "agnews")),
+    **{f"seed-{n}": System(partial(train_recipe, seed=n), 1, ("sst2", "trec")) for n in (1, 2)},
 }
 
 
-def measure(train: Train, data: Path, task: str, seed: int) -> dict[str, float]:
+def texts(rows: list[common.Row]) -> list[str]:
+    return [row["text"] for row in rows]
+
+
+def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float]:
     """Training time includes loading the models. ``seed`` draws the training set."""
     pool, test = (common.read_rows(data / task / f"{part}.jsonl") for part in ("pool", "test"))
-    labelled = common.split_pool(pool, PER_CLASS[task], seed)[0]
+    labelled, rest = common.split_pool(pool, PER_CLASS[task], seed)
     test = random.Random(0).sample(test, TEST_ROWS)
 
     start = time.perf_counter()
-    model = train(task, [row["text"] for row in labelled], common.labels(labelled))
+    model = system.train(Given(task, texts(labelled), common.labels(labelled), texts(rest)))
     trained = time.perf_counter()
-    probabilities = model.predict_proba([row["text"] for row in test])
+    probabilities = model.predict_proba(texts(test))
     predicted = time.perf_counter()
 
     gold, guesses = common.labels(test), np.asarray(model.classes_)[probabilities.argmax(1)]
@@ -102,10 +128,12 @@ def measure(train: Train, data: Path, task: str, seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    options = common.parse_arguments(__doc__, list(SYSTEMS))
-    for task_name in PER_CLASS:
-        for system in options.only:
-            trainer, n_sets = SYSTEMS[system]
-            for number in range(1, n_sets + 1):
-                key = f"{task_name} {system} {number}"
-                common.measure_once("peers", key, measure, trainer, options.data, task_name, number)
+    parser = common.make_parser(__doc__, list(SYSTEMS))
+    parser.add_argument("--tasks", nargs="+", choices=PER_CLASS, default=list(PER_CLASS))
+    parser.add_argument("--sets", type=int, default=3, help="the most training sets to use")
+    options = parser.parse_args()
+    # Every task's first training set comes first, so that an unfinished run compares them all.
+    for number, task_name, name in product(range(1, options.sets + 1), options.tasks, options.only):
+        if number <= SYSTEMS[name].n_sets and task_name in SYSTEMS[name].tasks:
+            arguments = SYSTEMS[name], options.data, task_name, number
+            common.measure_once("peers", f"{task_name} {name} {number}", measure, *arguments)

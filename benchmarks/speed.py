@@ -153,6 +153,6 @@ def measure(name: str, data: Path) -> Figures:
 
 
 if __name__ == "__main__":
-    options = common.parse_arguments(__doc__, list(PARTS))
+    options = common.make_parser(__doc__, list(PARTS)).parse_args()
     for part in options.only:
         common.measure_once("speed", part, measure, part, options.data)
