@@ -15,13 +15,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from datasets import Dataset
+from sentence_transformers import SentenceTransformer
+from setfit import SetFitModel, Trainer, TrainingArguments
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-import handful
 from benchmarks import common
+from handful import Classifier
 
 PER_CLASS = {
     "sst2": 16,
@@ -50,13 +53,11 @@ class Given:
 
 
 def train_recipe(given: Given, recipe: str = "default", seed: int = 0, pool: bool = False) -> Any:
-    classifier = handful.Classifier(recipe=recipe, device="cpu", random_state=seed)
+    classifier = Classifier(recipe=recipe, device="cpu", random_state=seed)
     return classifier.fit(given.texts, given.labels, pool=given.pool if pool else None)
 
 
 def train_embeddings(given: Given) -> Any:
-    from sentence_transformers import SentenceTransformer
-
     encoder = SentenceTransformer(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
     embed = FunctionTransformer(partial(encoder.encode, normalize_embeddings=True))
     return make_pipeline(embed, LogisticRegression(C=100, max_iter=1000)).fit(
@@ -65,9 +66,6 @@ def train_embeddings(given: Given) -> Any:
 
 
 def train_setfit(given: Given) -> Any:
-    from datasets import Dataset
-    from setfit import SetFitModel, Trainer, TrainingArguments
-
     model = SetFitModel.from_pretrained(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
@@ -101,7 +99,7 @@ def texts(rows: list[common.Row]) -> list[str]:
 
 
 def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float]:
-    """Training time includes loading the models. ``seed`` draws the training set."""
+    """Training time includes loading models, but not imports. ``seed`` draws the rows."""
     pool, test = (common.read_rows(data / task / f"{part}.jsonl") for part in ("pool", "test"))
     labelled, rest = common.split_pool(pool, PER_CLASS[task], seed)
     test = random.Random(0).sample(test, TEST_ROWS)

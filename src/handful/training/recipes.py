@@ -68,7 +68,7 @@ _DEFAULT = Settings(
     runs=4,
     folds=True,
     ensemble="parameters",
-    prediction_prompts=2,
+    prediction_prompts=1,
     correct_prior=True,
     pool_tokens=30_000,
 )
