@@ -29,7 +29,7 @@ def test_the_parameter_ensemble_is_the_mean_of_the_runs(make_classifier):
 
 @pytest.mark.parametrize(
     ("recipe", "prompts"),
-    [("default", [(0, 1)] * 2), ("meal", [(0, 1)] * 2), ("pet", [(0,), (0,), (1,), (1,)])],
+    [("default", [(0,)] * 2), ("meal", [(0, 1)] * 2), ("pet", [(0,), (0,), (1,), (1,)])],
 )
 def test_the_prediction_ensemble_is_the_mean_of_stock_logits(make_classifier, recipe, prompts):
     settings = {"runs": 2, "ensemble": "logits", "folds": False, "correct_prior": False}
