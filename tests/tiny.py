@@ -27,7 +27,8 @@ LABELS = [label for label, each in SUBJECTS.items() for _ in each for _ in FRAME
 TARGETS = [list(SUBJECTS).index(label) for label in LABELS]
 PROMPTS = ["{text} is about {mask}.", "topic {mask}: {text}"]
 QUICK = {"learning_rate": 5e-3, "epochs": 1, "runs": 1, "encoder": None}
-LEARNS = QUICK | {"epochs": 12}  # enough for the pretrained tiny model to learn TEXTS
+# Enough for the pretrained tiny model to learn TEXTS, which it needs both prompts to get all right.
+LEARNS = QUICK | {"epochs": 12, "prediction_prompts": 2}
 
 _WORDS = sorted(
     {*" ".join(TEXTS).split(), *SUBJECTS, "is", "about", "topic", "card", "lost", "not", "urgent"}
