@@ -41,7 +41,7 @@ def exported_pairs(make_classifier, tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pairs")
     targets = [10 * list(SUBJECTS).index(label) for label in LABELS]
     task = {"prompts": ["{text_pair} is about {mask}. {text}"]}
-    classifier = make_classifier(LEARNS | {"max_length": 24}, task=task)
+    classifier = make_classifier(LEARNS | {"max_length": 24, "epochs": 36}, task=task)
     classifier.fit([("we saw", text) for text in TEXTS], targets).save(folder / "teacher")
     rows = [{"text": "we saw", "text_pair": text} for text in POOL]
     return export(
