@@ -12,12 +12,17 @@ MIN_FOLDS = 4
 MIN_TEXTS_TO_HOLD_OUT = 3
 
 
+def count_fitting(lengths: Sequence[int], max_tokens: int) -> int:
+    """How many rows, from the first, fit in ``max_tokens`` together."""
+    return int((np.cumsum(lengths) <= max_tokens).sum())
+
+
 def sample_rows(
     targets: Sequence[int], lengths: Sequence[int], max_tokens: int, seed: int
 ) -> list[int]:
     """Rows that fit in ``max_tokens``: a handful of each class first, then in proportion."""
     order = np.array(_stratified_order(targets, seed, ROWS_PER_LABEL))
-    n_fitting = int((np.cumsum(np.array(lengths)[order]) <= max_tokens).sum())
+    n_fitting = count_fitting([lengths[row] for row in order], max_tokens)
     return sorted(order[: max(n_fitting, MIN_FOLDS * len(set(targets)))].tolist())
 
 
@@ -42,7 +47,7 @@ def assign_folds(
         return [NO_FOLD] * len(keys)
     rows = [rows[i] for i in _stratified_order([targets[row] for row in rows], seed, MIN_FOLDS)]
     if max_tokens:
-        n_fitting = int((np.cumsum([lengths[row] for row in rows]) <= max_tokens).sum())
+        n_fitting = count_fitting([lengths[row] for row in rows], max_tokens)
         rows = rows[: max(n_fitting, MIN_FOLDS * len(sizes))]
     dealt = enumerate(sorted(rows, key=targets.__getitem__))
     folds = ((keys[row], place % max(n_runs, MIN_FOLDS)) for place, row in dealt)

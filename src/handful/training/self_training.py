@@ -23,6 +23,7 @@ from handful.training.head import Heads, embed_records
 from handful.training.lesson import Lesson
 from handful.training.loop import train_run
 from handful.training.pseudo_labels import surest_rows, with_pool_shares
+from handful.training.rows import count_fitting
 from handful.training.trainer import Team, Trainer
 
 _MIN_ROWS = 100
@@ -39,7 +40,7 @@ def sample_pool(
         return []
     records = draw_candidates(pool, MAX_CANDIDATES, trainer.seed, labelled).records
     clozes = trainer.lm.encoder(task.prompts[:1], settings.max_length).encode(records)
-    n_fitting = int((np.cumsum([len(row[0]) for row in clozes]) <= settings.pool_tokens).sum())
+    n_fitting = count_fitting([len(row[0]) for row in clozes], settings.pool_tokens)
     if n_fitting >= (needed := max(_MIN_ROWS, len(trainer.targets))):
         return records[:n_fitting]
     fix = "Give a larger pool" if len(records) < needed else "Raise pool_tokens with --set"
