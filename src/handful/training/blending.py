@@ -9,7 +9,7 @@ import torch
 from handful.quality.calibration import PRIOR_WEIGHTS, cross_fitted_probabilities, fit_weights
 from handful.quality.estimate import Estimate, Suspect, find_suspects
 from handful.quality.metrics import count_confusion
-from handful.records import Label
+from handful.records import Floats, Label
 from handful.training.head import EmbeddingView, Heads
 from handful.training.trainer import Trainer
 
@@ -23,6 +23,10 @@ class Blend:
     prompt_weight: float = 1.0
     embedding_weight: float = 0.0
     view: EmbeddingView | None = None
+
+    def logits(self, of_prompts: Floats, of_embeddings: Floats | None) -> Floats:
+        logits = self.prompt_weight * of_prompts
+        return logits if of_embeddings is None else logits + self.embedding_weight * of_embeddings
 
 
 def blend_views(

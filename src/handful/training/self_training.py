@@ -71,10 +71,8 @@ def learn_from_pool(
 
     def logits(members: Sequence[Member], blend: Blend, rows: Indices) -> Floats:
         answers = [rounds[member.prompts].logits(member, rows) for member in members]
-        embedded = blend.view.head(features[rows]) if blend.view else 0
-        return np.asarray(
-            blend.prompt_weight * np.mean(answers, axis=0) + blend.embedding_weight * embedded
-        )
+        embedded = blend.view.head(features[rows]) if blend.view else None
+        return blend.logits(np.mean(answers, axis=0), embedded)
 
     rows = np.arange(len(records))
     counts = np.bincount(trainer.targets, minlength=len(task.labels))
@@ -101,7 +99,7 @@ def learn_from_pool(
 class _Round:
     """A team's clozes: the pool's, then the labelled rows'.
 
-    Each pool row gets one of the prompts in turn, since more rows teach more than more prompts.
+    Each pool row gets one of the prompts in turn, so that ``pool_tokens`` buys the most rows.
     """
 
     def __init__(self, trainer: Trainer, task: Task, team: Team, records: Sequence[Record]) -> None:

@@ -50,12 +50,12 @@ class TrainedModel:
         return dict(zip(self.labels, spelled, strict=True))
 
     def logits(self, records: Sequence[Record], advance: Advance) -> tuple[Floats, int]:
-        blend, clozes = self.blend, self._encoder.encode(records)
-        share = _EMBEDDINGS_SHARE_OF_WORK if blend.view else 0
-        logits = ensemble_logits(self.members, clozes, scaled(advance, 1 - share)).numpy()
-        logits = blend.prompt_weight * logits
-        if blend.view:
-            logits += blend.embedding_weight * blend.view.logits(records, scaled(advance, share))
+        view, clozes = self.blend.view, self._encoder.encode(records)
+        share = _EMBEDDINGS_SHARE_OF_WORK if view else 0
+        logits = self.blend.logits(
+            ensemble_logits(self.members, clozes, scaled(advance, 1 - share)).numpy(),
+            view.logits(records, scaled(advance, share)) if view else None,
+        )
         in_use = {prompt for member in self.members for prompt in member.prompts}
         return logits, sum(any(row[prompt].shortened for prompt in in_use) for row in clozes)
 

@@ -32,8 +32,8 @@ def first_verbalizer(lm: MaskedLM, lesson: Lesson, settings: Settings) -> Verbal
         start = ProtoVerbalizer.random(n_classes, width, lesson.start_seed, lm.device)
         return refit_prototypes(start, lm, lesson)
     if settings.verbalizer == "search":
-        found = search(lm, _read(lm.features, lesson, lesson.indices), settings.top_k or 1)
-        return _of_words(found, lm, lesson, settings)
+        batches = list(_read(lm.features, lesson, lesson.indices))
+        return _of_words(search(lm, batches, settings.top_k or 1), batches, lm, lesson, settings)
     return hold_vote(lm, lesson, settings)
 
 
@@ -41,12 +41,13 @@ def first_verbalizer(lm: MaskedLM, lesson: Lesson, settings: Settings) -> Verbal
 def hold_vote(lm: MaskedLM, lesson: Lesson, settings: Settings) -> WordVerbalizer:
     """LPLM's E-step. The classes that do not vote keep their words."""
     lm.set_training(False)
-    targets = lesson.targets.tolist()
-    voters = [index for index in lesson.indices if targets[index] in lesson.voted]
+    indices, targets = lesson.indices, lesson.targets.tolist()
+    if not (settings.correct_prior or settings.probe):  # those need every class's features
+        indices = [index for index in indices if targets[index] in lesson.voted]
+    batches = list(_read(lm.features, lesson, indices))
     top_k = settings.top_k or default_top_k(len(lesson.words))
-    ballots = _read(lm.features, lesson, voters)
-    elected = vote(lm, ballots, lesson.voted, 1 if settings.verbalizer == "champion" else top_k)
-    return _of_words(elected, lm, lesson, settings)
+    elected = vote(lm, batches, lesson.voted, 1 if settings.verbalizer == "champion" else top_k)
+    return _of_words(elected, batches, lm, lesson, settings)
 
 
 @torch.no_grad()
@@ -57,14 +58,18 @@ def refit_prototypes(verbalizer: ProtoVerbalizer, lm: MaskedLM, lesson: Lesson) 
 
 
 def _of_words(
-    found: dict[int, Words], lm: MaskedLM, lesson: Lesson, settings: Settings
+    found: dict[int, Words],
+    batches: Sequence[tuple[Tensor, Tensor]],
+    lm: MaskedLM,
+    lesson: Lesson,
+    settings: Settings,
 ) -> WordVerbalizer:
+    """``batches`` are the lesson's features, with their classes."""
     words = [found.get(target, given) for target, given in enumerate(lesson.words)]
     verbalizer = WordVerbalizer(words, settings.pooling if lesson.voted else "logits")
     if not (settings.correct_prior or settings.probe):
         return verbalizer
-    read = zip(*_read(lm.features, lesson, lesson.indices), strict=True)
-    features, targets = (torch.cat(parts) for parts in read)
+    features, targets = (torch.cat(parts) for parts in zip(*batches, strict=True))
     offsets, probe = torch.zeros(len(words)), None
     if settings.correct_prior:
         logits = torch.cat([verbalizer(lm, part) for part in features.split(_ROWS_AT_ONCE)])

@@ -29,8 +29,10 @@ def vote(
     """
     totals: dict[int, Tensor] = {}
     for features, targets in ballots:
+        if not (voting := set(targets.tolist()).intersection(classes)):
+            continue
         probabilities = lm.word_logits(features).float().softmax(-1)
-        for target in set(targets.tolist()).intersection(classes):
+        for target in voting:
             votes = probabilities[targets == target].sum(0)
             totals[target] = totals[target] + votes if target in totals else votes
 
