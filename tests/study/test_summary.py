@@ -37,3 +37,11 @@ def test_a_table_shows_names_as_text_and_says_if_it_is_unfinished():
     assert r"| a\|b | 86.0 (r 1.4, s 7.1) | 86.0 (r 1.4, s 7.1) | 1.0 |  |" in tables
     assert "| 2.0 | -11.0 ± 0.0 |" in tables
     assert "Unfinished: 8 of 9" in tables
+
+
+def test_an_unfinished_study_compares_measures_on_the_same_tasks():
+    rows = [
+        cells([80])[0] | {"sets": sets, "task": task, "measures": {"diversity": value}}
+        for sets, task, value in [("a", "t", 1), ("b", "t", 2), ("a", "u", 9)]
+    ]
+    assert "| a | 1.00 |\n| b | 2.00 |" in render_tables("T", rows, 4)

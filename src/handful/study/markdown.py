@@ -41,9 +41,13 @@ def having(rows: Iterable[Row], **values: object) -> list[Row]:
     return [row for row in rows if all(row[key] == value for key, value in values.items())]
 
 
+def _shared_tasks(groups: dict[str, list[Row]], tasks: Sequence[str]) -> list[str]:
+    return [task for task in tasks if all(having(rows, task=task) for rows in groups.values())]
+
+
 def _comparison(contenders: dict[str, list[Row]], tasks: Sequence[str]) -> str:
     """Over the tasks that every contender has results for."""
-    tasks = [t for t in tasks if all(having(rows, task=t) for rows in contenders.values())]
+    tasks = _shared_tasks(contenders, tasks)
     if not tasks:
         return "No task has results for every row yet."
     kept = [[row for row in rows if row["task"] in tasks] for rows in contenders.values()]
@@ -69,15 +73,17 @@ def _show(figures: Spread) -> str:
 
 
 def _measures(rows: Sequence[Row]) -> Iterator[str]:
-    if not (names := list(dict.fromkeys(name for row in rows for name in row["measures"]))):
+    """Over the tasks that every kind of set has results for."""
+    kinds = {sets: having(rows, sets=sets) for sets in distinct(rows, "sets")}
+    shared = _shared_tasks(kinds, distinct(rows, "task"))
+    names = list(dict.fromkeys(name for row in rows for name in row["measures"]))
+    if not (names and shared):
         return
     lines = []
-    for sets in distinct(rows, "sets"):
+    for sets, own in kinds.items():
         tasks = [
-            list(
-                {row["set"]: row["measures"] for row in having(rows, sets=sets, task=task)}.values()
-            )
-            for task in distinct(having(rows, sets=sets), "task")
+            list({row["set"]: row["measures"] for row in having(own, task=task)}.values())
+            for task in shared
         ]
         means = (
             mean(mean(each.get(name, float("nan")) for each in task) for task in tasks)
