@@ -42,7 +42,7 @@ def hold_vote(lm: MaskedLM, lesson: Lesson, settings: Settings) -> WordVerbalize
     """LPLM's E-step. The classes that do not vote keep their words."""
     lm.set_training(False)
     indices, targets = lesson.indices, lesson.targets.tolist()
-    if not (settings.correct_prior or settings.probe):  # those need every class's features
+    if not _needs_every_row(settings):
         indices = [index for index in indices if targets[index] in lesson.voted]
     batches = list(_read(lm.features, lesson, indices))
     top_k = settings.top_k or default_top_k(len(lesson.words))
@@ -57,6 +57,11 @@ def refit_prototypes(verbalizer: ProtoVerbalizer, lm: MaskedLM, lesson: Lesson) 
     return verbalizer.refitted(torch.cat(states), torch.cat(targets))
 
 
+def _needs_every_row(settings: Settings) -> bool:
+    """The offsets and the probe are fitted to all classes' features, and not only the voters'."""
+    return settings.correct_prior or settings.probe
+
+
 def _of_words(
     found: dict[int, Words],
     batches: Sequence[tuple[Tensor, Tensor]],
@@ -67,7 +72,7 @@ def _of_words(
     """``batches`` are the lesson's features, with their classes."""
     words = [found.get(target, given) for target, given in enumerate(lesson.words)]
     verbalizer = WordVerbalizer(words, settings.pooling if lesson.voted else "logits")
-    if not (settings.correct_prior or settings.probe):
+    if not _needs_every_row(settings):
         return verbalizer
     features, targets = (torch.cat(parts) for parts in zip(*batches, strict=True))
     offsets, probe = torch.zeros(len(words)), None

@@ -29,11 +29,11 @@ def vote(
     """
     totals: dict[int, Tensor] = {}
     for features, targets in ballots:
-        if not (voting := set(targets.tolist()).intersection(classes)):
+        if not (rows := [row for row, target in enumerate(targets.tolist()) if target in classes]):
             continue
-        probabilities = lm.word_logits(features).float().softmax(-1)
-        for target in voting:
-            votes = probabilities[targets == target].sum(0)
+        probabilities, voters = lm.word_logits(features[rows]).float().softmax(-1), targets[rows]
+        for target in set(voters.tolist()):
+            votes = probabilities[voters == target].sum(0)
             totals[target] = totals[target] + votes if target in totals else votes
 
     elected: dict[int, Words] = {}
