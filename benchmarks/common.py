@@ -5,6 +5,7 @@ import json
 import random
 from collections import Counter
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,12 @@ def split_pool(pool: list[Row], per_class: int, seed: int) -> tuple[list[Row], l
         seen[row["label"]] += 1
         (chosen if seen[row["label"]] <= per_class else rest).append(row)
     return chosen, rest
+
+
+def distinct(rows: list[Row], count: int) -> list[Row]:
+    """``count`` rows, numbered so that none is a copy."""
+    numbered = enumerate(islice(cycle(rows), count))
+    return [row | {"text": f"{row['text']} {number}"} for number, row in numbered]
 
 
 def measure_once(file: str, key: str, measure: Callable[..., Any], *arguments: Any) -> Any:

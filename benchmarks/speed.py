@@ -1,13 +1,9 @@
 """Speed and memory on the CPU. Each part runs both of its sides; run it on an idle machine."""
 
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle, islice
 from pathlib import Path
 
 import torch
@@ -15,6 +11,7 @@ import torch
 import handful
 from benchmarks import common
 from benchmarks.baseline import Baseline
+from benchmarks.commands import command
 from handful.defaults import MODEL
 from handful.lm.loading import load_masked_lm
 from handful.selection.scoring import zero_shot_scorer
@@ -31,28 +28,9 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak resident gigabytes of a handful command, start-up included."""
-    start = time.perf_counter()
-    line = [sys.executable, "-m", "handful", *map(str, arguments), "--device=cpu", "--force"]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, line)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e9
-
-
 def make_baseline() -> Baseline:
     words = [TASK.phrases_of(label)[0] for label in TASK.labels]
     return Baseline(MODEL, [prompt.template for prompt in TASK.prompts], words)
-
-
-def distinct(rows: list[common.Row], count: int) -> list[common.Row]:
-    """``count`` rows, numbered so that none is a copy."""
-    numbered = enumerate(islice(cycle(rows), count))
-    return [row | {"text": f"{row['text']} {number}"} for number, row in numbered]
 
 
 def matmul_rate() -> float:
@@ -110,14 +88,14 @@ def training(data: Path, _: Path) -> Figures:
 def memory(data: Path, scratch: Path) -> Figures:
     """To save time each run takes two steps, so this is a lower bound on a whole training."""
     pool = common.read_rows(data / "agnews" / "pool.jsonl")
-    rows = distinct([row | {"text": " ".join([row["text"]] * 15)} for row in pool], 5000)
+    rows = common.distinct([row | {"text": " ".join([row["text"]] * 15)} for row in pool], 5000)
     file = common.write_rows(scratch / "long.jsonl", rows)
     flags = ["--prompts=topic", "--set=max_steps=2"]
     return {"5,000 long rows, GB": command("train", file, *flags, "-o", scratch / "model")[1]}
 
 
 def selection(data: Path, scratch: Path) -> Figures:
-    rows = distinct(common.read_rows(data / "sst2" / "pool.jsonl"), 100_000)
+    rows = common.distinct(common.read_rows(data / "sst2" / "pool.jsonl"), 100_000)
     figures = {}
     for count in (5000, 100_000):
         pool = common.write_rows(scratch / "pool.jsonl", common.records(rows[:count]))
@@ -130,21 +108,35 @@ def selection(data: Path, scratch: Path) -> Figures:
 
 
 def prediction(data: Path, scratch: Path) -> Figures:
-    """A toy model reaches sizes at which memory that grew with the rows would show."""
-    pool = common.read_rows(data / "trec" / "pool.jsonl")
-    labelled = common.write_rows(scratch / "labelled.jsonl", common.split_pool(pool, 2, 0)[0])
-    toy, folder, figures = save_masked_lm("roberta", scratch / "toy"), scratch / "model", {}
-    toy_flags = [f"--model={toy}", f"--set=encoder={toy}"]
-    for name, flags, small in (("default", [], 200), ("toy model", toy_flags, 10_000)):
-        command("train", labelled, *flags, "--set=max_steps=1", "-o", folder)
-        for count in (small, 10 * small):
-            texts = common.write_rows(scratch / "in.jsonl", common.records(distinct(pool, count)))
-            taken, peak = command("predict", folder, texts, "-o", scratch / "out.csv")
-            figures |= {f"{name}, {count:,} rows, s": taken, f"{name}, {count:,} rows, GB": peak}
+    figures = {}
+    for count, (taken, peak) in predict_tenfold(data, scratch, 200).items():
+        figures |= {f"{count:,} rows, s": taken, f"{count:,} rows, GB": peak}
     return figures
 
 
-PARTS = {part.__name__: part for part in (scoring, training, memory, selection, prediction)}
+def growth(data: Path, scratch: Path) -> Figures:
+    """A toy model reaches sizes at which memory that grew with the rows would show."""
+    toy = save_masked_lm("roberta", scratch / "toy")
+    costs = predict_tenfold(data, scratch, 10_000, f"--model={toy}", f"--set=encoder={toy}")
+    return {f"{count:,} rows, GB": peak for count, (_, peak) in costs.items()}
+
+
+def predict_tenfold(
+    data: Path, scratch: Path, n_rows: int, *flags: str
+) -> dict[int, tuple[float, float]]:
+    """What ``n_rows`` and ten times as many cost a model that is trained with ``flags``."""
+    pool = common.read_rows(data / "trec" / "pool.jsonl")
+    labelled = common.write_rows(scratch / "labelled.jsonl", common.split_pool(pool, 2, 0)[0])
+    command("train", labelled, *flags, "--set=max_steps=1", "-o", scratch / "model")
+    costs = {}
+    for count in (n_rows, 10 * n_rows):
+        rows = common.records(common.distinct(pool, count))
+        texts = common.write_rows(scratch / "in.jsonl", rows)
+        costs[count] = command("predict", scratch / "model", texts, "-o", scratch / "out.csv")
+    return costs
+
+
+PARTS = {part.__name__: part for part in (scoring, training, memory, selection, prediction, growth)}
 
 
 def measure(name: str, data: Path) -> Figures:
