@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel
 
 from handful.defaults import MAX_LENGTH
+from handful.lm.devices import fast_products
 from handful.lm.families import max_positions
 from handful.lm.loading import load_pretrained
 from handful.progress import Advance, ignore
@@ -32,6 +33,7 @@ class SentenceEncoder:
         return cls(model.to(device).eval(), tokenizer, max_positions(model, tokenizer, max_length))
 
     @torch.inference_mode()
+    @fast_products()
     def embed(self, texts: Sequence[str], advance: Advance = ignore) -> NDArray[np.float32]:
         """The mean of each text's token states, at unit length: (texts, width).
 

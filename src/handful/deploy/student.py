@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 
 from handful.errors import HandfulError
-from handful.lm.devices import mixed_precision, seeded
+from handful.lm.devices import fast_products, mixed_precision, seeded
 from handful.lm.families import max_positions
 from handful.lm.loading import load_pretrained
 from handful.lm.weights import save_pretrained
@@ -66,6 +66,7 @@ class Student:
             model.to(device).eval(), tokenizer, fields, max_positions(model, tokenizer, max_length)
         )
 
+    @fast_products()
     def learn(self, records: Sequence[Record], log_probabilities: Floats, seed: int) -> None:
         rows = self._encode(records)
         goals = torch.tensor(log_probabilities / _TEMPERATURE, dtype=torch.float32).softmax(1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 
 import psutil
 import torch
@@ -33,6 +34,31 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.autocast("cuda", torch.bfloat16)
     return nullcontext()
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """Multiply float32 matrices with oneDNN where MKL is half as fast: on AMD's Zen 4 and later.
+
+    torch's only switch for that is its leave to round to bfloat16, which oneDNN takes up on AMX
+    alone. Without AMX, the products keep their precision. A caller's own choice stands.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    if not _has_bfloat16_without_amx() or matmul.fp32_precision != "none":
+        yield
+        return
+    matmul.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = "none"
+
+
+@cache
+def _has_bfloat16_without_amx() -> bool:
+    # Older versions of torch cannot tell.
+    features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(features.get("avx512_bf16") and not features.get("amx_tile"))
 
 
 @contextmanager

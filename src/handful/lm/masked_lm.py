@@ -11,6 +11,7 @@ from torch.nn.functional import embedding, linear
 
 from handful.lm import plain
 from handful.lm.batches import Batch
+from handful.lm.devices import fast_products
 from handful.lm.encoding import Cloze, Encoder
 from handful.lm.families import anatomy_of, layer_stack, max_positions
 from handful.lm.packed import PackedForward
@@ -51,6 +52,7 @@ class MaskedLM:
     def batch(self, clozes: Sequence[Cloze]) -> Batch:
         return Batch(clozes, self.device)
 
+    @fast_products()
     def trunk(self, batch: Batch) -> Tensor | None:
         """The frozen part's states (tokens, width), where ``has_trunk``."""
         if self._packed is None or self.n_frozen is None:
@@ -58,6 +60,7 @@ class MaskedLM:
         with torch.no_grad():
             return self._packed.trunk(batch, self.n_frozen)
 
+    @fast_products()
     def features(self, batch: Batch, trunk: Tensor | None = None) -> Tensor:
         """(clozes, width), for ``word_logits``."""
         if self._packed is None:
@@ -65,6 +68,7 @@ class MaskedLM:
             return forward(self.model, batch)
         return self._packed.transform(self.states(batch, trunk))
 
+    @fast_products()
     def states(self, batch: Batch, trunk: Tensor | None = None) -> Tensor:
         """The last layer's output at each mask (clozes, width), before the head."""
         if self._packed is None:
@@ -74,6 +78,7 @@ class MaskedLM:
             trunk = self._packed.trunk(batch, first_layer)
         return self._packed.top(batch, trunk, first_layer)
 
+    @fast_products()
     def word_logits(self, features: Tensor, word_ids: Tensor | None = None) -> Tensor:
         """(clozes, words), for the whole vocabulary if no words are given."""
         if self.route == "logits":

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from torch.nn.functional import cross_entropy
 
-from handful.lm.devices import mixed_precision, seeded
+from handful.lm.devices import fast_products, mixed_precision, seeded
 from handful.lm.masked_lm import MaskedLM
 from handful.progress import Advance, ignore
 from handful.training.lesson import Lesson
@@ -97,6 +97,7 @@ def _epochs(
             return
 
 
+@fast_products()
 def _add_gradient(
     lm: MaskedLM, verbalizer: Verbalizer, lesson: Lesson, indices: Sequence[int]
 ) -> None:
