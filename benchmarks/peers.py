@@ -25,6 +25,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks import common
 from handful import Classifier
+from handful.lm.devices import fast_products
 
 PER_CLASS = {
     "sst2": 16,
@@ -65,11 +66,15 @@ def train_embeddings(given: Given) -> Any:
     )
 
 
-def train_setfit(given: Given) -> Any:
+def train_setfit(given: Given, max_steps: int = -1) -> Any:
     model = SetFitModel.from_pretrained(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
-            scratch, num_iterations=SETFIT_ITERATIONS, save_strategy="no", report_to="none"
+            scratch,
+            num_iterations=SETFIT_ITERATIONS,
+            max_steps=max_steps,
+            save_strategy="no",
+            report_to="none",
         )
         rows = Dataset.from_dict({"text": given.texts, "label": given.labels})
         Trainer(model, args=arguments, train_dataset=rows).train()
@@ -98,17 +103,19 @@ def texts(rows: list[common.Row]) -> list[str]:
     return [row["text"] for row in rows]
 
 
-def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float]:
-    """Training time includes loading models, but not imports. ``seed`` draws the rows."""
+def draw(data: Path, task: str, seed: int) -> tuple[Given, list[common.Row]]:
+    """A training set, which ``seed`` draws, and the test rows, which are the same for all."""
     pool, test = (common.read_rows(data / task / f"{part}.jsonl") for part in ("pool", "test"))
     labelled, rest = common.split_pool(pool, PER_CLASS[task], seed)
-    test = random.Random(0).sample(test, TEST_ROWS)
+    given = Given(task, texts(labelled), common.labels(labelled), texts(rest))
+    return given, random.Random(0).sample(test, TEST_ROWS)
 
+
+@fast_products()  # the peers get the same kernels as handful
+def score(model: Any, test: list[common.Row]) -> dict[str, float]:
     start = time.perf_counter()
-    model = system.train(Given(task, texts(labelled), common.labels(labelled), texts(rest)))
-    trained = time.perf_counter()
     probabilities = model.predict_proba(texts(test))
-    predicted = time.perf_counter()
+    seconds = time.perf_counter() - start
 
     gold, guesses = common.labels(test), np.asarray(model.classes_)[probabilities.argmax(1)]
     shares = {
@@ -120,9 +127,23 @@ def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float
     if estimate := getattr(model, "estimate_", None):
         shares["estimate from"], shares["estimate to"] = estimate["interval"]
     return {name: round(100 * float(share), 1) for name, share in shares.items()} | {
-        "training, s": round(trained - start, 1),
-        "texts/s": round(len(test) / (predicted - trained), 1),
+        "texts/s": round(len(test) / seconds, 1)
     }
+
+
+@fast_products()
+def train_and_test(
+    system: System, given: Given, test: list[common.Row]
+) -> tuple[Any, dict[str, float]]:
+    """The model and its figures. Training time includes loading models, but not imports."""
+    start = time.perf_counter()
+    model = system.train(given)
+    seconds = time.perf_counter() - start
+    return model, score(model, test) | {"training, s": round(seconds, 1)}
+
+
+def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float]:
+    return train_and_test(system, *draw(data, task, seed))[1]
 
 
 if __name__ == "__main__":

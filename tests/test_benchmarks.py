@@ -5,6 +5,7 @@ import pytest
 
 pytest.importorskip("resource")
 
+from benchmarks import report
 from benchmarks.commands import run_measured
 
 
@@ -19,3 +20,19 @@ def test_a_programs_peak_is_its_own_and_not_that_of_the_benchmark():
 def test_a_program_that_fails_is_not_measured():
     with pytest.raises(subprocess.CalledProcessError):
         run_measured([sys.executable, "-c", "raise SystemExit(2)"])
+
+
+def test_a_lead_is_over_the_better_peer_on_the_training_sets_that_both_have():
+    accuracies = {
+        "a default 1": 80,
+        "a default 2": 90,
+        "a embeddings 1": 70,
+        "a embeddings 2": 84,
+        "a setfit 1": 77,
+        "b default 1": 60,
+        "b embeddings 1": 50,
+    }
+    results = report.by_task({key: {"accuracy": value} for key, value in accuracies.items()})
+    assert report.lead(results, "a", "default", ["embeddings"]) == 8
+    assert report.lead(results, "a", "default", report.PEERS) == 3
+    assert report.lead(results, "b", "default", report.PEERS) is None

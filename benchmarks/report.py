@@ -1,0 +1,111 @@
+"""Prints what `peers` has measured as the tables of docs/benchmarks.md, and draws its plot."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import mean, stdev
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from benchmarks.common import HERE
+
+PEERS = ("embeddings", "setfit")
+SYSTEMS = (*PEERS, "fast", "default", "pool", "best")
+Results = dict[str, dict[str, dict[int, dict[str, float]]]]  # by task, system and training set
+
+
+def by_task(entries: dict[str, dict[str, float]]) -> Results:
+    results: Results = {}
+    for key, figures in entries.items():
+        task, system, number = key.split()
+        results.setdefault(task, {}).setdefault(system, {})[int(number)] = figures
+    return results
+
+
+def lead(results: Results, task: str, system: str, others: Sequence[str]) -> float | None:
+    """Points over the best of ``others``, each compared on the training sets that both have."""
+    own, leads = results[task].get(system, {}), []
+    for other in (results[task].get(name, {}) for name in others):
+        if not (shared := own.keys() & other.keys()):
+            return None
+        leads.append(mean(own[n]["accuracy"] - other[n]["accuracy"] for n in shared))
+    return min(leads)
+
+
+def accuracy_table(results: Results) -> Iterator[Sequence[str]]:
+    systems = _measured(results)
+    yield "Accuracy (macro-F1)", *systems, "`default` over the better peer"
+    for task, own in results.items():
+        cells = [_mean_accuracy(own[name].values()) if name in own else "" for name in systems]
+        points = lead(results, task, "default", PEERS)
+        yield task, *cells, "" if points is None else f"{points:+.1f}"
+
+
+def speed_table(results: Results) -> Iterator[Sequence[str]]:
+    systems = _measured(results)
+    yield "Seconds to train (texts a second)", *systems
+    for task, own in results.items():
+        firsts = (own.get(name, {}).get(1) for name in systems)
+        yield task, *(f"{f['training, s']:,.0f} ({f['texts/s']:.0f})" if f else "" for f in firsts)
+
+
+def summary(results: Results) -> Iterator[str]:
+    for system, others in (("default", PEERS), ("fast", PEERS[:1]), ("pool", ("default",))):
+        leads = [lead(results, task, system, others) for task in results]
+        if found := [points for points in leads if points is not None]:
+            yield (
+                f"{system} over {' and '.join(others)}: {mean(found):+.1f} on {len(found)} tasks, "
+                f"and {min(found):+.1f} at worst"
+            )
+    for system in ("fast", "default"):
+        if models := [f for own in results.values() for f in own.get(system, {}).values()]:
+            gap = mean(abs(f["mean confidence"] - f["accuracy"]) for f in models)
+            held = sum(
+                f["estimate from"] <= f["balanced accuracy"] <= f["estimate to"] for f in models
+            )
+            yield f"{system}: confidence {gap:.1f} off; {held} of {len(models)} intervals hold"
+    for task, own in results.items():
+        seeds = [sets[1] for name, sets in own.items() if name.startswith(("default", "seed-"))]
+        if len(seeds) > 1:
+            yield f"{task}: {stdev(f['accuracy'] for f in seeds):.1f} over {len(seeds)} seeds"
+
+
+def plot(results: Results) -> Figure:
+    """On the first training set, which is the one that every system has."""
+    figure = Figure(figsize=(11, 5.5), layout="constrained")
+    panels = figure.subplots(2, (len(results) + 1) // 2, sharex=True, squeeze=False).flat
+    dots = {}
+    for panel, (task, own) in zip(panels, results.items(), strict=False):
+        for colour, name in enumerate(SYSTEMS):
+            if first := own.get(name, {}).get(1):
+                style = {"color": f"C{colour}", "marker": "x" if name in PEERS else "o", "s": 60}
+                dots[name] = panel.scatter(first["training, s"], first["accuracy"], **style)
+        panel.set(title=task, xscale="log")
+        panel.margins(0.15)
+        panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        panel.xaxis.set_minor_formatter(NullFormatter())
+        panel.spines[["top", "right"]].set_visible(False)
+    names = [name for name in SYSTEMS if name in dots]
+    figure.legend([dots[name] for name in names], names, loc="outside upper center", ncols=6)
+    figure.supxlabel("Seconds to train")
+    figure.supylabel("Accuracy, %")
+    return figure
+
+
+def _measured(results: Results) -> list[str]:
+    return [name for name in SYSTEMS if any(name in own for own in results.values())]
+
+
+def _mean_accuracy(sets: Iterable[dict[str, float]]) -> str:
+    accuracies, scores = zip(*((f["accuracy"], f["macro-F1"]) for f in sets), strict=True)
+    return f"{mean(accuracies):.1f} ({mean(scores):.1f})"
+
+
+if __name__ == "__main__":
+    measured = by_task(json.loads((HERE / "results" / "peers.json").read_text()))
+    for header, *lines in (accuracy_table(measured), speed_table(measured)):
+        for line in (header, ["---"] * len(header), *lines):
+            print("|", " | ".join(line), "|")
+        print()
+    print(*summary(measured), sep="\n")
+    plot(measured).savefig(HERE / "results" / "peers.png", dpi=100)
