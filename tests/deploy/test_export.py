@@ -73,6 +73,12 @@ def test_in_the_onnx_file_an_answer_does_not_depend_on_the_batch(exported):
     np.testing.assert_allclose(alone, batched, atol=1e-5)
 
 
+def test_a_text_gets_the_same_answer_alone_and_among_others(exported):
+    student, texts = handful.load(exported), [*TEXTS * 3, "cat " * 500, "fog"]
+    alone = np.concatenate([student.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(student.predict_proba(texts), alone, atol=1e-6)
+
+
 def test_the_cards_example_runs_without_torch_or_handful(exported):
     example = re.findall(r"```python\n(.*?)```", (exported / "README.md").read_text(), re.S)[1]
     code = WITHOUT.format(["torch", "transformers", "handful"]) + example

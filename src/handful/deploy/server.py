@@ -69,9 +69,11 @@ def create_app(model: Predictor, version: str, access: Access) -> FastAPI:
         logits = await batcher.logits(
             [_record(each, fields) for each in (inputs if is_batch else [inputs])]
         )
+        scores = logits if request.raw_scores else softmax(logits)
+        orders = (-scores).argsort(kind="stable").tolist()
         ranked = [
-            [{"label": names[i], "score": float(row[i])} for i in (-row).argsort(kind="stable")]
-            for row in (logits if request.raw_scores else softmax(logits))
+            [{"label": names[i], "score": row[i]} for i in order]
+            for row, order in zip(scores.tolist(), orders, strict=True)
         ]
         return JSONResponse(ranked if is_batch else ranked[0])
 

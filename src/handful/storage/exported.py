@@ -1,7 +1,9 @@
 """An export as a predictor: onnxruntime and tokenizers, and no torch."""
 
+import math
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,9 @@ from handful.storage import manifest
 
 ONNX = "model.onnx"
 TOKENIZER = "tokenizer.json"
+_TOKENS_A_CALL = 256
+# Lengths are rounded up to this, so that even a server's small batches have texts to group.
+_LENGTH_STEP = 8
 
 
 def segments(record: Record, fields: Sequence[str], max_length: int) -> str | tuple[str, str]:
@@ -25,7 +30,7 @@ def segments(record: Record, fields: Sequence[str], max_length: int) -> str | tu
 
 
 class ExportedModel:
-    """Reads one text a call, on every core: no padding, and no answer depends on another text."""
+    """Runs a call on every core. A text's padding depends on it alone, and so does its answer."""
 
     def __init__(self, onnx: Path, tokenizer: Path, content: Mapping[str, Any]) -> None:
         runtime = require("onnxruntime", extra="export")
@@ -52,19 +57,34 @@ class ExportedModel:
     def logits(self, records: Sequence[Record], advance: Advance) -> tuple[Floats, int]:
         inputs = [segments(record, self.fields, self._max_length) for record in records]
         encodings = self._tokenizer.encode_batch(inputs)
+        for each in encodings:
+            each.pad(min(math.ceil(len(each) / _LENGTH_STEP) * _LENGTH_STEP, self._max_length))
+        calls = list(_group_by_length(encodings))
+        logits = np.empty((len(records), len(self.labels)), dtype=np.float32)
         with ThreadPoolExecutor(_count_cores()) as threads:
-            logits = np.concatenate(list(threads.map(self._run, encodings)))
+            answers = threads.map(self._run, ([encodings[row] for row in rows] for rows in calls))
+            for rows, answer in zip(calls, answers, strict=True):
+                logits[rows] = answer
         advance(1)
         return logits, sum(bool(encoding.overflowing) for encoding in encodings)
 
-    def _run(self, encoding: Encoding) -> Any:
+    def _run(self, encodings: Sequence[Encoding]) -> Any:
         columns = {
-            "input_ids": encoding.ids,
-            "attention_mask": encoding.attention_mask,
-            "token_type_ids": encoding.type_ids,
+            "input_ids": [each.ids for each in encodings],
+            "attention_mask": [each.attention_mask for each in encodings],
+            "token_type_ids": [each.type_ids for each in encodings],
         }
-        inputs = {name: np.array([columns[name]], dtype=np.int64) for name in self._inputs}
+        inputs = {name: np.array(columns[name], dtype=np.int64) for name in self._inputs}
         return self._session.run(None, inputs)[0]
+
+
+def _group_by_length(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
+    rows_of_length = defaultdict(list)
+    for row, encoding in enumerate(encodings):
+        rows_of_length[len(encoding)].append(row)
+    for length, rows in sorted(rows_of_length.items(), reverse=True):  # slow calls first
+        size = math.ceil(_TOKENS_A_CALL / max(length, 1))
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _count_cores() -> int | None:
