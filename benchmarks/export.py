@@ -2,6 +2,8 @@
 
 Needs `pip install setfit`, and an idle machine. The rows and settings are those of the first
 training set in `peers`, which measures SetFit's accuracy, and gets the teacher's if it lacks it.
+`speed` and `million` use the export that `banking77` keeps, since neither depends on what a student
+has learned.
 """
 
 import csv
@@ -17,12 +19,12 @@ from benchmarks.commands import command, command_line
 from handful.storage import manifest
 
 TASKS = ["sst2", "trec", "agnews", "banking77"]
-MILLION = "million"
+EXPORTS = common.HERE.parent / "build" / "exports"
 N_ROWS = 1_000_000
 ROUNDS = 2
 
 
-def compare(data: Path, task: str, scratch: Path) -> dict[str, Any]:
+def distil(data: Path, task: str, scratch: Path) -> dict[str, Any]:
     given, test = peers.draw(data, task, 1)
     teacher, figures = peers.train_and_test(peers.SYSTEMS["default"], given, test)
     common.measure_once("peers", f"{task} default 1", dict, figures)
@@ -31,18 +33,15 @@ def compare(data: Path, task: str, scratch: Path) -> dict[str, Any]:
     pool = common.write_rows(scratch / "pool.jsonl", [{"text": text} for text in given.pool])
     rows = [{"text": t, "label": label} for t, label in zip(given.texts, given.labels, strict=True)]
     labelled = common.write_rows(scratch / "labelled.jsonl", rows)
-    flags = ["--pool", pool, "--labelled", labelled, "-o", scratch / "export"]
+    EXPORTS.mkdir(parents=True, exist_ok=True)
+    flags = ["--pool", pool, "--labelled", labelled, "-o", EXPORTS / task]
     seconds = command("export", scratch / "teacher", *flags)[0]
-    student = handful.load(scratch / "export")
-    report = manifest.read(scratch / "export")["report"]
-
-    setfit = peers.train_setfit(given, max_steps=1)  # its speed does not depend on what it learned
-    # In turn, so that a slow spell of the machine falls on both.
-    rounds = [(peers.score(student, test), peers.score(setfit, test)) for _ in range(ROUNDS)]
+    own = peers.score(handful.load(EXPORTS / task), test)
+    del own["texts/s"]  # which `compare_speed` measures beside SetFit's
+    report = manifest.read(EXPORTS / task)["report"]
     return {
         "teacher": figures,
-        "export": max((own for own, _ in rounds), key=lambda own: own["texts/s"]),
-        "SetFit, texts/s": max(other["texts/s"] for _, other in rounds),
+        "export": own,
         "exporting, s": round(seconds),
         "agreement": round(100 * report["agreement"], 1),
         "precision": report["precision"],
@@ -50,16 +49,34 @@ def compare(data: Path, task: str, scratch: Path) -> dict[str, Any]:
     }
 
 
-def predict_many(data: Path, _: str, scratch: Path) -> dict[str, Any]:
-    """Speed and memory do not depend on what the student learned, so it learns little."""
-    pool = common.read_rows(data / "trec" / "pool.jsonl")
-    labelled = common.write_rows(scratch / "labelled.jsonl", common.split_pool(pool, 16, 1)[0])
-    teacher, export, output = scratch / "teacher", scratch / "export", scratch / "out.csv"
-    command("train", labelled, "--recipe=fast", "-o", teacher)
-    flags = ["--pool", data / "trec" / "pool.jsonl", "--max-rows=1000", "-o", export]
-    command("export", teacher, *flags)
+def kept_export(data: Path, scratch: Path) -> Path:
+    if not (EXPORTS / "banking77").exists():
+        distil(data, "banking77", scratch)
+    return EXPORTS / "banking77"
 
-    figures: dict[str, Any] = {"precision": manifest.read(export)["report"]["precision"]}
+
+def compare_speed(data: Path, _: str, scratch: Path) -> dict[str, Any]:
+    """Texts a second on each task's test rows."""
+    models = {
+        "export": handful.load(kept_export(data, scratch)),
+        "SetFit": peers.train_setfit(peers.draw(data, "banking77", 1)[0], max_steps=1),
+    }
+    figures = {}
+    for task in TASKS:
+        texts = peers.texts(peers.draw(data, task, 1)[1])
+        # In turn, so that a slow spell of the machine falls on both.
+        rounds = [
+            {name: peers.predict(model, texts)[1] for name, model in models.items()}
+            for _ in range(ROUNDS)
+        ]
+        figures[task] = {name: max(speeds[name] for speeds in rounds) for name in models}
+    return figures
+
+
+def predict_many(data: Path, _: str, scratch: Path) -> dict[str, Any]:
+    pool = common.read_rows(data / "trec" / "pool.jsonl")
+    export, output = kept_export(data, scratch), scratch / "out.csv"
+    figures: dict[str, Any] = {}
     for count in (N_ROWS, N_ROWS // 10):
         rows = common.records(common.distinct(pool, count))
         job = "predict", export, common.write_rows(scratch / "in.jsonl", rows), "-o", output
@@ -87,9 +104,10 @@ def read_csv(path: Path) -> list[list[str]]:
         return list(csv.reader(file))
 
 
+PARTS = dict.fromkeys(TASKS, distil) | {"speed": compare_speed, "million": predict_many}
+
 if __name__ == "__main__":
-    options = common.make_parser(__doc__, [*TASKS, MILLION]).parse_args()
+    options = common.make_parser(__doc__, list(PARTS)).parse_args()
     for part in options.only:
         with tempfile.TemporaryDirectory() as folder:
-            measure = predict_many if part == MILLION else compare
-            common.measure_once("export", part, measure, options.data, part, Path(folder))
+            common.measure_once("export", part, PARTS[part], options.data, part, Path(folder))

@@ -112,11 +112,15 @@ def draw(data: Path, task: str, seed: int) -> tuple[Given, list[common.Row]]:
 
 
 @fast_products()  # the peers get the same kernels as handful
-def score(model: Any, test: list[common.Row]) -> dict[str, float]:
+def predict(model: Any, inputs: list[str]) -> tuple[Any, float]:
+    """The probabilities, and the texts a second."""
     start = time.perf_counter()
-    probabilities = model.predict_proba(texts(test))
-    seconds = time.perf_counter() - start
+    probabilities = model.predict_proba(inputs)
+    return probabilities, round(len(inputs) / (time.perf_counter() - start), 1)
 
+
+def score(model: Any, test: list[common.Row]) -> dict[str, float]:
+    probabilities, speed = predict(model, texts(test))
     gold, guesses = common.labels(test), np.asarray(model.classes_)[probabilities.argmax(1)]
     shares = {
         "accuracy": np.mean(guesses == gold),
@@ -127,7 +131,7 @@ def score(model: Any, test: list[common.Row]) -> dict[str, float]:
     if estimate := getattr(model, "estimate_", None):
         shares["estimate from"], shares["estimate to"] = estimate["interval"]
     return {name: round(100 * float(share), 1) for name, share in shares.items()} | {
-        "texts/s": round(len(test) / seconds, 1)
+        "texts/s": speed
     }
 
 

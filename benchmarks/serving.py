@@ -63,4 +63,6 @@ if __name__ == "__main__":
     parser.add_argument("model", type=Path, help="a trained model or an export")
     parser.add_argument("pool", type=Path, help="JSON Lines with `text`")
     options = parser.parse_args()
-    common.measure_once("speed", "serving", measure, options.model, options.pool)
+    common.measure_once(
+        "speed", f"serving {options.model.name}", measure, options.model, options.pool
+    )
