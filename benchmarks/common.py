@@ -12,6 +12,7 @@ from typing import Any
 from handful.records import Examples
 
 HERE = Path(__file__).parent
+RESULTS = HERE / "results"
 TASKS = HERE.parent / "studies" / "tasks" / "meal"
 Row = dict[str, str]
 
@@ -64,7 +65,7 @@ def distinct(rows: list[Row], count: int) -> list[Row]:
 
 def measure_once(file: str, key: str, measure: Callable[..., Any], *arguments: Any) -> Any:
     """The result stored under ``key``. Delete its entry to have it measured again."""
-    path = HERE / "results" / f"{file}.json"
+    path = RESULTS / f"{file}.json"
     results = json.loads(path.read_text()) if path.exists() else {}
     if key not in results:
         results[key] = measure(*arguments)

@@ -7,7 +7,7 @@ from statistics import mean, stdev
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from benchmarks.common import HERE
+from benchmarks.common import RESULTS
 
 PEERS = ("embeddings", "setfit")
 SYSTEMS = (*PEERS, "fast", "default", "pool", "best")
@@ -102,10 +102,10 @@ def _mean_accuracy(sets: Iterable[dict[str, float]]) -> str:
 
 
 if __name__ == "__main__":
-    measured = by_task(json.loads((HERE / "results" / "peers.json").read_text()))
+    measured = by_task(json.loads((RESULTS / "peers.json").read_text()))
     for header, *lines in (accuracy_table(measured), speed_table(measured)):
         for line in (header, ["---"] * len(header), *lines):
             print("|", " | ".join(line), "|")
         print()
     print(*summary(measured), sep="\n")
-    plot(measured).savefig(HERE / "results" / "peers.png", dpi=100)
+    plot(measured).savefig(RESULTS / "peers.png", dpi=100)

@@ -59,7 +59,7 @@ class ExportedModel:
         encodings = self._tokenizer.encode_batch(inputs)
         for each in encodings:
             each.pad(min(math.ceil(len(each) / _LENGTH_STEP) * _LENGTH_STEP, self._max_length))
-        calls = list(_group_by_length(encodings))
+        calls = list(_group_equal_lengths(encodings))
         logits = np.empty((len(records), len(self.labels)), dtype=np.float32)
         with ThreadPoolExecutor(_count_cores()) as threads:
             answers = threads.map(self._run, ([encodings[row] for row in rows] for rows in calls))
@@ -78,7 +78,7 @@ class ExportedModel:
         return self._session.run(None, inputs)[0]
 
 
-def _group_by_length(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
+def _group_equal_lengths(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
     rows_of_length = defaultdict(list)
     for row, encoding in enumerate(encodings):
         rows_of_length[len(encoding)].append(row)
