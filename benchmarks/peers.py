@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformer
 from setfit import SetFitModel, Trainer, TrainingArguments
@@ -138,15 +139,16 @@ def score(model: Any, test: list[common.Row]) -> dict[str, float]:
 @fast_products()
 def train_and_test(
     system: System, given: Given, test: list[common.Row]
-) -> tuple[Any, dict[str, float]]:
+) -> tuple[Any, dict[str, Any]]:
     """The model and its figures. Training time includes loading models, but not imports."""
     start = time.perf_counter()
     model = system.train(given)
     seconds = time.perf_counter() - start
-    return model, score(model, test) | {"training, s": round(seconds, 1)}
+    processor = torch.cpu.get_capabilities()["cpu_name"]
+    return model, {**score(model, test), "training, s": round(seconds, 1), "processor": processor}
 
 
-def measure(system: System, data: Path, task: str, seed: int) -> dict[str, float]:
+def measure(system: System, data: Path, task: str, seed: int) -> dict[str, Any]:
     return train_and_test(system, *draw(data, task, seed))[1]
 
 
