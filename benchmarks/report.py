@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import mean, stdev
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
@@ -11,10 +12,11 @@ from benchmarks.common import RESULTS
 
 PEERS = ("embeddings", "setfit")
 SYSTEMS = (*PEERS, "fast", "default", "pool", "best")
-Results = dict[str, dict[str, dict[int, dict[str, float]]]]  # by task, system and training set
+Figures = dict[str, Any]
+Results = dict[str, dict[str, dict[int, Figures]]]  # by task, system and training set
 
 
-def by_task(entries: dict[str, dict[str, float]]) -> Results:
+def by_task(entries: dict[str, Figures]) -> Results:
     results: Results = {}
     for key, figures in entries.items():
         task, system, number = key.split()
@@ -32,6 +34,17 @@ def lead(results: Results, task: str, system: str, others: Sequence[str]) -> flo
     return min(leads)
 
 
+def timed(results: Results, task: str) -> dict[str, Figures]:
+    """Each system's first run on the processor that timed SetFit, so that the times compare."""
+    own = results[task]
+    processor = (own.get("setfit") or next(iter(own.values())))[1]["processor"]
+    runs: dict[str, Figures] = {}
+    for name, sets in own.items():
+        if numbers := [n for n, figures in sets.items() if figures["processor"] == processor]:
+            runs[name] = sets[min(numbers)]
+    return runs
+
+
 def accuracy_table(results: Results) -> Iterator[Sequence[str]]:
     systems = _measured(results)
     yield "Accuracy (macro-F1)", *systems, "`default` over the better peer"
@@ -43,10 +56,11 @@ def accuracy_table(results: Results) -> Iterator[Sequence[str]]:
 
 def speed_table(results: Results) -> Iterator[Sequence[str]]:
     systems = _measured(results)
-    yield "Seconds to train (texts a second)", *systems
-    for task, own in results.items():
-        firsts = (own.get(name, {}).get(1) for name in systems)
-        yield task, *(f"{f['training, s']:,.0f} ({f['texts/s']:.0f})" if f else "" for f in firsts)
+    yield "Seconds to train (texts a second)", *systems, "Processor"
+    for task in results:
+        runs = timed(results, task)
+        cells = [_speed(runs[name]) if name in runs else "" for name in systems]
+        yield task, *cells, next(iter(runs.values()))["processor"]
 
 
 def summary(results: Results) -> Iterator[str]:
@@ -71,15 +85,17 @@ def summary(results: Results) -> Iterator[str]:
 
 
 def plot(results: Results) -> Figure:
-    """On the first training set, which is the one that every system has."""
+    """Accuracy on the first training set, which is the one that every system has."""
     figure = Figure(figsize=(11, 5.5), layout="constrained")
     panels = figure.subplots(2, (len(results) + 1) // 2, sharex=True, squeeze=False).flat
     dots = {}
     for panel, (task, own) in zip(panels, results.items(), strict=False):
+        runs = timed(results, task)
         for colour, name in enumerate(SYSTEMS):
-            if first := own.get(name, {}).get(1):
+            if name in runs:
+                seconds, accuracy = runs[name]["training, s"], own[name][1]["accuracy"]
                 style = {"color": f"C{colour}", "marker": "x" if name in PEERS else "o", "s": 60}
-                dots[name] = panel.scatter(first["training, s"], first["accuracy"], **style)
+                dots[name] = panel.scatter(seconds, accuracy, **style)
         panel.set(title=task, xscale="log")
         panel.margins(0.15)
         panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -96,9 +112,13 @@ def _measured(results: Results) -> list[str]:
     return [name for name in SYSTEMS if any(name in own for own in results.values())]
 
 
-def _mean_accuracy(sets: Iterable[dict[str, float]]) -> str:
+def _mean_accuracy(sets: Iterable[Figures]) -> str:
     accuracies, scores = zip(*((f["accuracy"], f["macro-F1"]) for f in sets), strict=True)
     return f"{mean(accuracies):.1f} ({mean(scores):.1f})"
+
+
+def _speed(figures: Figures) -> str:
+    return f"{figures['training, s']:,.0f} ({figures['texts/s']:.0f})"
 
 
 if __name__ == "__main__":

@@ -36,3 +36,18 @@ def test_a_lead_is_over_the_better_peer_on_the_training_sets_that_both_have():
     assert report.lead(results, "a", "default", ["embeddings"]) == 8
     assert report.lead(results, "a", "default", report.PEERS) == 3
     assert report.lead(results, "b", "default", report.PEERS) is None
+
+
+def test_times_are_compared_only_on_the_processor_that_ran_setfit():
+    runs = {
+        "a default 1": ("fast chip", 10),
+        "a default 3": ("slow chip", 30),
+        "a default 2": ("slow chip", 20),
+        "a fast 1": ("fast chip", 1),
+        "a setfit 1": ("slow chip", 90),
+    }
+    results = report.by_task(
+        {key: {"processor": chip, "training, s": seconds} for key, (chip, seconds) in runs.items()}
+    )
+    times = {name: run["training, s"] for name, run in report.timed(results, "a").items()}
+    assert times == {"default": 20, "setfit": 90}
