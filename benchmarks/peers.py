@@ -39,6 +39,7 @@ PER_CLASS = {
     "banking77": 5,
 }
 TEST_ROWS = 500
+PROCESSOR = torch.cpu.get_capabilities()["cpu_name"]
 ENGLISH_BACKBONE = "sentence-transformers/all-mpnet-base-v2"
 BACKBONES = {"tweet-sentiment-es": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 SETFIT_ITERATIONS = 20  # as in SetFit's paper. Its default, all pairs, takes hours on 77 classes
@@ -144,8 +145,7 @@ def train_and_test(
     start = time.perf_counter()
     model = system.train(given)
     seconds = time.perf_counter() - start
-    processor = torch.cpu.get_capabilities()["cpu_name"]
-    return model, {**score(model, test), "training, s": round(seconds, 1), "processor": processor}
+    return model, {**score(model, test), "training, s": round(seconds, 1), "processor": PROCESSOR}
 
 
 def measure(system: System, data: Path, task: str, seed: int) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from benchmarks.common import RESULTS
 
 PEERS = ("embeddings", "setfit")
-SYSTEMS = (*PEERS, "fast", "default", "pool", "best")
+SYSTEMS = (*PEERS, "fast", "default")
+VARIANTS = ("pool", "best")  # these have fewer tasks or sets, so each stands beside `default` alone
 Figures = dict[str, Any]
 Results = dict[str, dict[str, dict[int, Figures]]]  # by task, system and training set
 
@@ -34,10 +35,10 @@ def lead(results: Results, task: str, system: str, others: Sequence[str]) -> flo
     return min(leads)
 
 
-def timed(results: Results, task: str) -> dict[str, Figures]:
-    """Each system's first run on the processor that timed SetFit, so that the times compare."""
+def timed(results: Results, task: str, reference: str = "setfit") -> dict[str, Figures]:
+    """Each system's first run on the processor that timed ``reference``, so that times compare."""
     own = results[task]
-    processor = (own.get("setfit") or next(iter(own.values())))[1]["processor"]
+    processor = (own.get(reference) or next(iter(own.values())))[1]["processor"]
     runs: dict[str, Figures] = {}
     for name, sets in own.items():
         if numbers := [n for n, figures in sets.items() if figures["processor"] == processor]:
@@ -61,6 +62,21 @@ def speed_table(results: Results) -> Iterator[Sequence[str]]:
         runs = timed(results, task)
         cells = [_speed(runs[name]) if name in runs else "" for name in systems]
         yield task, *cells, next(iter(runs.values()))["processor"]
+
+
+def variant_table(results: Results, variant: str) -> Iterator[Sequence[str]]:
+    """``variant`` beside `default`, on the training sets that both have."""
+    systems = "default", variant
+    yield "Accuracy (macro-F1)", *systems, "Gain", *(f"Seconds, {name}" for name in systems)
+    for task, own in results.items():
+        if shared := own.get(variant, {}).keys() & own.get("default", {}).keys():
+            runs = timed(results, task, variant)
+            yield (
+                task,
+                *(_mean_accuracy(own[name][number] for number in shared) for name in systems),
+                f"{lead(results, task, variant, ['default']):+.1f}",
+                *(_speed(runs[name]) if name in runs else "" for name in systems),
+            )
 
 
 def summary(results: Results) -> Iterator[str]:
@@ -102,7 +118,7 @@ def plot(results: Results) -> Figure:
         panel.xaxis.set_minor_formatter(NullFormatter())
         panel.spines[["top", "right"]].set_visible(False)
     names = [name for name in SYSTEMS if name in dots]
-    figure.legend([dots[name] for name in names], names, loc="outside upper center", ncols=6)
+    figure.legend([dots[name] for name in names], names, loc="outside upper center", ncols=4)
     figure.supxlabel("Seconds to train")
     figure.supylabel("Accuracy, %")
     return figure
@@ -123,7 +139,8 @@ def _speed(figures: Figures) -> str:
 
 if __name__ == "__main__":
     measured = by_task(json.loads((RESULTS / "peers.json").read_text()))
-    for header, *lines in (accuracy_table(measured), speed_table(measured)):
+    variants = (variant_table(measured, variant) for variant in VARIANTS)
+    for header, *lines in (accuracy_table(measured), speed_table(measured), *variants):
         for line in (header, ["---"] * len(header), *lines):
             print("|", " | ".join(line), "|")
         print()

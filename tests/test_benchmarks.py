@@ -51,3 +51,19 @@ def test_times_are_compared_only_on_the_processor_that_ran_setfit():
     )
     times = {name: run["training, s"] for name, run in report.timed(results, "a").items()}
     assert times == {"default": 20, "setfit": 90}
+
+
+def test_a_variant_is_set_beside_default_on_its_own_training_sets_and_processor():
+    runs = {
+        "a default 1": (80, "fast chip", 10),
+        "a default 2": (60, "slow chip", 20),
+        "a setfit 1": (70, "fast chip", 90),
+        "a pool 1": (83, "slow chip", 50),
+        "b default 1": (40, "slow chip", 5),
+    }
+    entries = {
+        key: {"accuracy": right, "macro-F1": 1, "processor": chip, "training, s": s, "texts/s": 7}
+        for key, (right, chip, s) in runs.items()
+    }
+    _, *rows = report.variant_table(report.by_task(entries), "pool")
+    assert rows == [("a", "80.0 (1.0)", "83.0 (1.0)", "+3.0", "20 (7)", "50 (7)")]
