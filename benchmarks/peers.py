@@ -1,7 +1,7 @@
 """handful against SetFit and a linear head, on the same rows, given only the labels' names.
 
-Needs `pip install setfit`, and an idle machine. Parts are the systems. `pool` is
-`default` with a pool, and `seed-N` is `default` with another seed.
+Needs `pip install setfit`, and an idle machine. Parts are the systems. `setfit-paraphrase` is
+SetFit on its paper's backbone, `pool` is `default` with a pool, and `seed-N` has another seed.
 """
 
 import random
@@ -41,7 +41,9 @@ PER_CLASS = {
 TEST_ROWS = 500
 PROCESSOR = torch.cpu.get_capabilities()["cpu_name"]
 ENGLISH_BACKBONE = "sentence-transformers/all-mpnet-base-v2"
+PAPER_BACKBONE = "sentence-transformers/paraphrase-mpnet-base-v2"
 BACKBONES = {"tweet-sentiment-es": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+ENGLISH_TASKS = tuple(task for task in PER_CLASS if task not in BACKBONES)
 SETFIT_ITERATIONS = 20  # as in SetFit's paper. Its default, all pairs, takes hours on 77 classes
 
 
@@ -68,8 +70,8 @@ def train_embeddings(given: Given) -> Any:
     )
 
 
-def train_setfit(given: Given, max_steps: int = -1) -> Any:
-    model = SetFitModel.from_pretrained(BACKBONES.get(given.task, ENGLISH_BACKBONE), device="cpu")
+def train_setfit(given: Given, max_steps: int = -1, english: str = ENGLISH_BACKBONE) -> Any:
+    model = SetFitModel.from_pretrained(BACKBONES.get(given.task, english), device="cpu")
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(
             scratch,
@@ -93,6 +95,7 @@ class System:
 SYSTEMS = {
     "embeddings": System(train_embeddings, 3),
     "setfit": System(train_setfit, 1),
+    "setfit-paraphrase": System(partial(train_setfit, english=PAPER_BACKBONE), 1, ENGLISH_TASKS),
     "fast": System(partial(train_recipe, recipe="fast"), 3),
     "default": System(train_recipe, 3),
     "pool": System(partial(train_recipe, pool=True), 3),

@@ -12,6 +12,7 @@ from benchmarks.common import RESULTS
 
 PEERS = ("embeddings", "setfit")
 SYSTEMS = (*PEERS, "fast", "default")
+SECOND_BACKBONE = "setfit-paraphrase"  # English only. It has the shape of `setfit`, so is not timed
 VARIANTS = ("pool", "best")  # these have fewer tasks or sets, so each stands beside `default` alone
 Figures = dict[str, Any]
 Results = dict[str, dict[str, dict[int, Figures]]]  # by task, system and training set
@@ -35,6 +36,12 @@ def lead(results: Results, task: str, system: str, others: Sequence[str]) -> flo
     return min(leads)
 
 
+def lead_over_peers(results: Results, task: str) -> float | None:
+    """`default` against the best peer, with SetFit's second backbone where the task has it."""
+    peers = (*PEERS, SECOND_BACKBONE) if SECOND_BACKBONE in results[task] else PEERS
+    return lead(results, task, "default", peers)
+
+
 def timed(results: Results, task: str, reference: str = "setfit") -> dict[str, Figures]:
     """Each system's first run on the processor that timed ``reference``, so that times compare."""
     own = results[task]
@@ -47,16 +54,16 @@ def timed(results: Results, task: str, reference: str = "setfit") -> dict[str, F
 
 
 def accuracy_table(results: Results) -> Iterator[Sequence[str]]:
-    systems = _measured(results)
-    yield "Accuracy (macro-F1)", *systems, "`default` over the better peer"
+    systems = _measured(results, (*PEERS, SECOND_BACKBONE, "fast", "default"))
+    yield "Accuracy (macro-F1)", *systems, "`default` over the best peer"
     for task, own in results.items():
         cells = [_mean_accuracy(own[name].values()) if name in own else "" for name in systems]
-        points = lead(results, task, "default", PEERS)
+        points = lead_over_peers(results, task)
         yield task, *cells, "" if points is None else f"{points:+.1f}"
 
 
 def speed_table(results: Results) -> Iterator[Sequence[str]]:
-    systems = _measured(results)
+    systems = _measured(results, SYSTEMS)
     yield "Seconds to train (texts a second)", *systems, "Processor"
     for task in results:
         runs = timed(results, task)
@@ -80,13 +87,14 @@ def variant_table(results: Results, variant: str) -> Iterator[Sequence[str]]:
 
 
 def summary(results: Results) -> Iterator[str]:
-    for system, others in (("default", PEERS), ("fast", PEERS[:1]), ("pool", ("default",))):
-        leads = [lead(results, task, system, others) for task in results]
+    comparisons = {
+        "default over the best peer": [lead_over_peers(results, task) for task in results],
+        "fast over embeddings": [lead(results, task, "fast", ["embeddings"]) for task in results],
+        "pool over default": [lead(results, task, "pool", ["default"]) for task in results],
+    }
+    for name, leads in comparisons.items():
         if found := [points for points in leads if points is not None]:
-            yield (
-                f"{system} over {' and '.join(others)}: {mean(found):+.1f} on {len(found)} tasks, "
-                f"and {min(found):+.1f} at worst"
-            )
+            yield f"{name}: {mean(found):+.1f} on {len(found)} tasks, {min(found):+.1f} at worst"
     for system in ("fast", "default"):
         if models := [f for own in results.values() for f in own.get(system, {}).values()]:
             gap = mean(abs(f["mean confidence"] - f["accuracy"]) for f in models)
@@ -101,7 +109,7 @@ def summary(results: Results) -> Iterator[str]:
 
 
 def plot(results: Results) -> Figure:
-    """Accuracy on the first training set, which is the one that every system has."""
+    """Accuracy on the first training set, which every system has. SetFit's is its better one."""
     figure = Figure(figsize=(11, 5.5), layout="constrained")
     panels = figure.subplots(2, (len(results) + 1) // 2, sharex=True, squeeze=False).flat
     dots = {}
@@ -110,6 +118,8 @@ def plot(results: Results) -> Figure:
         for colour, name in enumerate(SYSTEMS):
             if name in runs:
                 seconds, accuracy = runs[name]["training, s"], own[name][1]["accuracy"]
+                if name == "setfit" and SECOND_BACKBONE in own:
+                    accuracy = max(accuracy, own[SECOND_BACKBONE][1]["accuracy"])
                 style = {"color": f"C{colour}", "marker": "x" if name in PEERS else "o", "s": 60}
                 dots[name] = panel.scatter(seconds, accuracy, **style)
         panel.set(title=task, xscale="log")
@@ -124,8 +134,8 @@ def plot(results: Results) -> Figure:
     return figure
 
 
-def _measured(results: Results) -> list[str]:
-    return [name for name in SYSTEMS if any(name in own for own in results.values())]
+def _measured(results: Results, systems: Sequence[str]) -> list[str]:
+    return [name for name in systems if any(name in own for own in results.values())]
 
 
 def _mean_accuracy(sets: Iterable[Figures]) -> str:

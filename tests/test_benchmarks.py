@@ -38,6 +38,15 @@ def test_a_lead_is_over_the_better_peer_on_the_training_sets_that_both_have():
     assert report.lead(results, "b", "default", report.PEERS) is None
 
 
+@pytest.mark.parametrize(("second", "expected"), [(None, 3), (70, 3), (82, -2)])
+def test_setfit_counts_with_the_better_of_its_backbones(second, expected):
+    accuracies = {"default": 80, "embeddings": 70, "setfit": 77, "setfit-paraphrase": second}
+    results = report.by_task(
+        {f"a {name} 1": {"accuracy": value} for name, value in accuracies.items() if value}
+    )
+    assert report.lead_over_peers(results, "a") == expected
+
+
 def test_times_are_compared_only_on_the_processor_that_ran_setfit():
     runs = {
         "a default 1": ("fast chip", 10),
