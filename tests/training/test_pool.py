@@ -6,7 +6,7 @@ import handful
 from handful import HandfulWarning
 from handful.quality.calibration import scale_for_confidence
 from handful.training import self_training
-from handful.training.pseudo_labels import surest_rows, with_pool_shares
+from handful.training.pseudo_labels import surest_rows, with_expected_sizes, with_pool_shares
 from tests.tiny import LABELS, LEARNS, TEXTS
 
 POOL = [f"{start} {text}" for start in ("today", "again", "we saw", "we") for text in TEXTS]
@@ -35,6 +35,18 @@ def test_a_few_rows_hardly_move_the_shares():
     logits = two_gaussians(4, 0)
     found = with_pool_shares(logits, np.array([16, 16]))
     np.testing.assert_allclose(found, softmax(logits, axis=1), atol=0.03)
+
+
+def test_a_class_that_always_comes_second_gets_its_likeliest_rows():
+    second = np.linspace(0.05, 0.45, 400)  # a quarter of the rows, in expectation
+    answers = with_expected_sizes(np.stack([1 - second, second], axis=1)).argmax(1)
+    assert answers.sum() == pytest.approx(100, abs=5)
+    assert answers.tolist() == sorted(answers)
+
+
+def test_certain_answers_stay_and_an_absent_class_gets_no_rows():
+    certain = np.eye(3)[[0, 0, 0, 2]]
+    np.testing.assert_allclose(with_expected_sizes(certain), certain, atol=1e-9)
 
 
 def test_an_unsure_class_keeps_as_many_of_its_rows_as_a_sure_one():
@@ -85,6 +97,18 @@ def test_a_round_gets_the_models_answers_and_every_labelled_row(make_classifier,
         if word in lm.tokenizer.decode(lesson.cache.clozes[index].ids)
     }
     assert taught == set(class_of.items())
+
+
+def test_a_round_teaches_a_class_that_never_wins(make_classifier, calls, monkeypatch):
+    def never_the_last(logits, _):
+        return np.random.default_rng(0).dirichlet([900, 900, 500], len(logits))
+
+    monkeypatch.setattr(self_training, "with_pool_shares", never_the_last)
+    runs = calls(self_training, "train_run")
+    make_classifier().fit(TEXTS, LABELS, pool=POOL)
+    ((_, lesson, *_),) = runs
+    of_pool = lesson.indices[: -2 * len(TEXTS)]
+    assert set(lesson.targets[of_pool].tolist()) == {0, 1, 2}
 
 
 @pytest.mark.parametrize(

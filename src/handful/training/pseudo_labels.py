@@ -11,6 +11,7 @@ from handful.records import Floats, Indices
 # model confuses among many small classes would pass for a difference in their sizes.
 _PRIOR_ROWS = 25
 _EM_STEPS = 100
+_SINKHORN_STEPS, _SINKHORN_TEMPERATURE = 300, 0.1
 _SURE_SHARE = 0.7
 
 
@@ -27,6 +28,20 @@ def with_pool_shares(logits: Floats, counts: Indices) -> Floats:
         sizes = probabilities.sum(0) + _PRIOR_ROWS * len(counts) * trained
         shares = sizes / sizes.sum()
     return np.asarray(probabilities)
+
+
+def with_expected_sizes(probabilities: Floats) -> Floats:
+    """Reweights the classes so that each wins about as many rows as its probabilities add up to.
+
+    A class that often comes a close second hardly ever wins, and a model taught those answers
+    forgets it. The method is Sinkhorn's scaling, as in Asano, Rupprecht and Vedaldi (2020).
+    """
+    logits = np.log(np.maximum(probabilities, np.finfo(probabilities.dtype).tiny))
+    expected = probabilities.sum(0)
+    for _ in range(_SINKHORN_STEPS):
+        won = softmax(logits / _SINKHORN_TEMPERATURE, axis=1).sum(0)
+        logits += _SINKHORN_TEMPERATURE * np.log((expected + 1) / (won + 1))
+    return np.asarray(softmax(logits, axis=1))
 
 
 def surest_rows(probabilities: Floats) -> Indices:

@@ -22,7 +22,7 @@ from handful.training.ensemble import Member
 from handful.training.head import Heads, embed_records
 from handful.training.lesson import Lesson
 from handful.training.loop import train_run
-from handful.training.pseudo_labels import surest_rows, with_pool_shares
+from handful.training.pseudo_labels import surest_rows, with_expected_sizes, with_pool_shares
 from handful.training.rows import count_fitting
 from handful.training.trainer import Team, Trainer
 
@@ -81,7 +81,8 @@ def learn_from_pool(
     unseen, offered = np.split(
         rows, [max(round(_CALIBRATION_SHARE * len(rows)), _MIN_CALIBRATION_ROWS)]
     )
-    sure, answers = offered[surest_rows(probabilities[offered])], probabilities.argmax(1)
+    reweighted = with_expected_sizes(probabilities)
+    sure, answers = offered[surest_rows(reweighted[offered])], reweighted.argmax(1)
     try:
         taught = [rounds[member.prompts].teach(member, answers, sure) for member in members]
     except FloatingPointError as error:
