@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ITERATIONS = 20  # its default, all pairs, takes hours on 77 classes
 BATCH_SIZE = 16
 MAX_STEPS_SEVERAL_LABELS = 300
-MAX_LENGTH_SEVERAL_LABELS = 128  # in training: whole patients' answers take over 20 GB
+MAX_LENGTH = 128  # in training: whole patients' answers take over 20 GB
 
 
 def count_steps(given: tasks.Given) -> int:
@@ -31,7 +32,7 @@ def train(
     stock: bool = False,
     after_step: Callable[[], None] = lambda: None,
 ) -> Any:
-    """Times are taken on the ``stock`` model. The other gives the same answers sooner."""
+    """Times are taken on the ``stock`` model. The other is faster, and differs by rounding."""
     model = SetFitModel.from_pretrained(
         MULTILINGUAL if given.task in tasks.LANGUAGES else ENGLISH,
         multi_target_strategy="one-vs-rest" if given.task in tasks.SEVERAL_LABELS else None,
@@ -39,6 +40,7 @@ def train(
     )
     if not stock:
         skip_padding(model.model_body[0].auto_model)
+        train_in_bfloat16(model.model_body[0].auto_model)
 
     class AfterStep(TrainerCallback):
         def on_step_end(self, *_: Any, **__: Any) -> None:
@@ -50,7 +52,7 @@ def train(
             batch_size=BATCH_SIZE,
             num_iterations=ITERATIONS,
             max_steps=steps or count_steps(given),
-            max_length=MAX_LENGTH_SEVERAL_LABELS if given.task in tasks.SEVERAL_LABELS else None,
+            max_length=MAX_LENGTH,
             save_strategy="no",
             report_to="none",
         )
@@ -72,7 +74,23 @@ def skip_padding(encoder: Any) -> None:
         return rows.new_zeros(*real.shape, rows.shape[1]).index_put_((real,), rows)
 
     encoder.get_input_embeddings().register_forward_pre_hook(remember)
-    for layer in encoder.encoder.modules():
-        if isinstance(layer, torch.nn.Linear):
-            layer.register_forward_pre_hook(lambda _, inputs: inputs[0][real])
-            layer.register_forward_hook(spread)
+    for layer in encoder.encoder.layer:
+        for part in layer.attention.modules():
+            if isinstance(part, torch.nn.Linear):
+                part.register_forward_pre_hook(lambda _, inputs: inputs[0][real])
+                part.register_forward_hook(spread)
+        layer.intermediate.register_forward_pre_hook(lambda _, inputs: inputs[0][real])
+        layer.output.register_forward_pre_hook(lambda _, inputs: (inputs[0], inputs[1][real]))
+        layer.output.register_forward_hook(spread)
+
+
+def train_in_bfloat16(encoder: Any) -> None:
+    """Mixed precision, which SetFit itself offers on GPUs only. It predicts in float32."""
+    forward = encoder.forward
+
+    @wraps(forward)
+    def mixed(*arguments: Any, **options: Any) -> Any:
+        with torch.autocast("cpu", torch.bfloat16, enabled=encoder.training):
+            return forward(*arguments, **options)
+
+    encoder.forward = mixed
