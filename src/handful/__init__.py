@@ -20,6 +20,10 @@ __all__ = ["Classifier", "HandfulError", "HandfulWarning", "load", "select", "th
 # These report on their use to their makers, unless told otherwise before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# oneDNN, and torch for it, each keep 1,024 kernels, one for each shape. Nearly every batch here has
+# a new shape, so in one training they would pile up to over a gigabyte.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 # Importing torch takes seconds, which `handful --help` and `handful inspect` must not pay.
 _HOMES = {
