@@ -102,12 +102,13 @@ def test_too_small_a_pool_is_explained(make_fast, caplog, tmp_path):
     assert "Give a larger pool" in caplog.text
 
 
-def test_a_guessing_model_and_the_papers_recipes_learn_nothing_from_it(
-    make_fast, make_classifier, tmp_path
-):
+def test_a_weak_model_learns_from_it_and_is_still_called_guessing(make_fast, tmp_path):
     with pytest.warns(HandfulWarning, match="guessing"):
         guessing = make_fast().fit(TEXTS, np.random.default_rng(1).permutation(LABELS), pool=POOL)
-    assert stored_shares(guessing, tmp_path / "guessing") is None
+    assert sum(stored_shares(guessing, tmp_path / "guessing")) == pytest.approx(1)
+
+
+def test_the_papers_recipes_learn_nothing_from_it(make_classifier, tmp_path):
     meal = make_classifier(recipe="meal").fit(TEXTS, LABELS, pool=POOL)
     assert stored_shares(meal, tmp_path / "meal") is None
 

@@ -74,12 +74,9 @@ def fit(
     decision = Decision(
         task.labels, ignore=task.ignore, multi_label=task.multi_label, as_matrix=task.as_matrix
     )
-    estimate, assumed = estimate_from(held_out, data, decision), None
-    unadapted, unlabelled = fits, list[Record]()
+    unadapted, assumed = fits, None
 
-    if estimate and not estimate.beats_guessing:
-        warn(GUESSING)
-    elif unlabelled := sample_pool(pool, data, settings, seed):
+    if unlabelled := sample_pool(pool, data, settings, seed):
         note(f"Learning from {plural(len(unlabelled), 'text')} of the pool.")
         shares = pool_shares(views, unlabelled, data, held_out)
         fits = [a.adapt(b, data, unlabelled, shares) for a, b in zip(learners, fits, strict=True)]
@@ -91,6 +88,8 @@ def fit(
 
     decision = replace(decision, shares=assumed)
     estimate = estimate_from(held_out, data, decision)
+    if estimate and not estimate.beats_guessing:
+        warn(GUESSING)
     novelty = fit_novelty(unadapted, data, unlabelled, assumed)
     if novelty and not find_view(views, HeadView):  # it has no say, but reads for novelty
         views = [*views, *((0.0, view) for view, _ in fits if isinstance(view, HeadView))]
