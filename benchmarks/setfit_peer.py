@@ -40,7 +40,8 @@ def train(
     )
     if not stock:
         skip_padding(model.model_body[0].auto_model)
-        train_in_bfloat16(model.model_body[0].auto_model)
+        if torch.cpu.get_capabilities().get("avx512_bf16"):
+            train_in_bfloat16(model.model_body[0].auto_model)
 
     class AfterStep(TrainerCallback):
         def on_step_end(self, *_: Any, **__: Any) -> None:
