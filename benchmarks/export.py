@@ -1,7 +1,7 @@
 """An export against its teacher and SetFit, and `predict` with it on a million rows.
 
-Needs `pip install setfit`, and an idle machine. The rows and settings are those of the first
-training set in `peers`. `speed` and `million` use the export that `trec` keeps, since neither
+Needs `pip install setfit`. The rows and settings are those of the first training set in `peers`.
+`speed` and `million` need an idle machine. They use the export that `trec` keeps, since neither
 depends on what a student has learned.
 """
 
@@ -33,13 +33,12 @@ def distil(data: Path, task: str, scratch: Path) -> dict[str, Any]:
     labelled = common.write_rows(scratch / "labelled.jsonl", rows)
     EXPORTS.mkdir(parents=True, exist_ok=True)
     flags = ["--pool", pool, "--labelled", labelled, "-o", EXPORTS / task]
-    seconds = command("export", scratch / "teacher", *flags)[0]
+    command("export", scratch / "teacher", *flags)
     models = {"teacher": teacher, "export": handful.load(EXPORTS / task)}
     answers = {name: model.predict(tasks.texts(test)) for name, model in models.items()}
     report = manifest.read(EXPORTS / task)["report"]
     return {
         **{name: scores.score(given, test, own) for name, own in answers.items()},
-        "exporting, s": round(seconds),
         "agreement": round(100 * report["agreement"], 1),
         "precision": report["precision"],
         "ONNX, MB": round(report["megabytes"], 1),
