@@ -31,6 +31,19 @@ def test_the_gain_is_a_paired_t_interval():
     assert (gain - half, gain + half) == pytest.approx(tuple(expected))
 
 
+def test_a_single_set_is_compared_with_the_mean_of_several():
+    def two_tasks(first, second):
+        return first + [row | {"task": "u"} for row in second]
+
+    ours, theirs = (
+        two_tasks(cells([82]), cells([61])),
+        two_tasks(cells([90], [70]), cells([50], [60])),
+    )
+    gain, half = difference(ours, theirs)
+    expected = stats.ttest_rel([82, 61], [80, 55]).confidence_interval()
+    assert (gain - half, gain + half) == pytest.approx(tuple(expected))
+
+
 def test_a_table_shows_names_as_text_and_says_if_it_is_unfinished():
     rows = cells([80, 82], [90, 92], method="a|b") + cells([70, 70], [80, 80], method="c")
     tables = render_tables("T", rows, 9)
