@@ -10,7 +10,6 @@ from scipy import stats
 
 Row = Mapping[str, Any]
 """One cell's result, with its ``task``, ``sets``, ``set``, ``method`` and ``trial``."""
-BySet = dict[tuple[str, int], list[float]]
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Spread:
     over_sets: float | None  # the standard deviation of the training sets' means
 
 
-def by_set(rows: Sequence[Row]) -> BySet:
+def by_set(rows: Sequence[Row]) -> dict[tuple[str, int], list[float]]:
     accuracies = defaultdict(list)
     for row in rows:
         accuracies[row["task"], row["set"]].append(100 * row["accuracy"])
@@ -57,16 +56,16 @@ def difference(rows: Sequence[Row], reference: Sequence[Row]) -> tuple[float, fl
     If some sets have no partner, each task gives one gain, between its means.
     """
     ours, theirs = by_set(rows), by_set(reference)
-    if ours.keys() != theirs.keys():
-        ours, theirs = _by_task(ours), _by_task(theirs)
-    gains = [mean(ours[key]) - mean(theirs[key]) for key in ours if key in theirs]
+    if ours.keys() == theirs.keys():
+        gains = [mean(ours[key]) - mean(theirs[key]) for key in ours]
+    else:
+        means, others = _task_means(rows), _task_means(reference)
+        gains = [means[task] - others[task] for task in means if task in others]
     if len(gains) < 2:
         return None
     return mean(gains), float(stats.t.ppf(0.975, len(gains) - 1) * stdev(gains) / len(gains) ** 0.5)
 
 
-def _by_task(sets: BySet) -> BySet:
-    means = defaultdict(list)
-    for (task, _), accuracies in sets.items():
-        means[task, 0].append(mean(accuracies))
-    return means
+def _task_means(rows: Sequence[Row]) -> dict[str, float]:
+    tasks = dict.fromkeys(row["task"] for row in rows)
+    return {task: spread([row for row in rows if row["task"] == task]).mean for task in tasks}
