@@ -5,8 +5,9 @@ from handful.tables.in_memory import indicator_names, to_labels, to_records
 from handful.tables.labelled import read_labelled
 from handful.tables.options import ReadOptions
 from handful.tables.readers import open_table
+from handful.tables.sheets import write_selected
 from handful.tables.table import Table
-from handful.tables.writers import check_output, write_extended, write_selected
+from handful.tables.writers import check_output, write_extended
 
 __all__ = [
     "Fields",

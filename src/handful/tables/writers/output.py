@@ -1,6 +1,6 @@
 """What every writer is given."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from handful.records import Label
@@ -24,5 +24,7 @@ class Output:
     """How many of a selection's last columns are empty, for its labels."""
     multi_label: bool = False
     labels: Sequence[Label] = ()
+    definitions: Mapping[Label, str] = field(default_factory=dict)
+    """What the labels mean, for whoever fills in a selection."""
     fields: Hints = field(default_factory=dict)
     """A selection's prompt fields, by the names that their columns have in the input."""
