@@ -1,6 +1,7 @@
 """The first release's store, with a merge, a rename, an audit and a round, opens whole."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from handful import HandfulError
+from tests.labelling.conftest import RELEASED
 from tests.labelling.helpers import FOLDER, STORE, answer, answer_next, listed, state, table
 
 pytestmark = pytest.mark.usefixtures("released")
@@ -63,3 +65,16 @@ def test_a_migration_that_fails_changes_nothing(project):
     with pytest.raises(HandfulError, match="Cannot open"), project():
         pass
     assert dump(STORE) == before
+
+
+def test_the_second_releases_store_shows_what_it_showed(project, read_csv):
+    shutil.copytree(RELEASED.with_name("frozen-43873e1"), ".", dirs_exist_ok=True)
+    shown = json.loads(Path("january-shown.json").read_bytes())
+    with project("january.csv") as page:
+        now = state(page)
+        assert page.get("audit").json() == shown["audit"]
+        assert page.get("doubts").json()["items"] == shown["doubts"]
+        assert page.get("answered").json()["items"] == shown["skipped"]
+        assert table(page, "predictions") == read_csv("january-coded.csv")
+    for name in ("tally", "rounds", "model_classes", "suspects"):
+        assert now[name] == shown["state"][name]

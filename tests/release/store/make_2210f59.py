@@ -1,7 +1,7 @@
 """Makes frozen/ with release 2210f59. Run it against that commit only, by absolute paths:
 
 git worktree add ../release 2210f59
-PYTHONPATH=$PWD/../release/src:$PWD/../release python tests/release/store/make.py
+PYTHONPATH=$PWD/../release/src:$PWD/../release python tests/release/store/make_2210f59.py
 """
 
 import json
