@@ -43,6 +43,14 @@ def answers(model, texts):
     return json.loads(json.dumps(seen))
 
 
+def decisions(model, texts):
+    """The same, with the labels that it gives and, if it can tell, how novel the texts are."""
+    seen = answers(model, texts) | {"labels": model.predict(texts).tolist()}
+    with contextlib.suppress(handful.HandfulError):
+        seen["novelty"] = model.novelty(texts).tolist()
+    return seen
+
+
 def raw_scores(folder, texts):
     """What `handful serve` answers, with a test client in place of the web server."""
     request = {"inputs": [[t] if isinstance(t, str) else t for t in texts], "raw_scores": True}

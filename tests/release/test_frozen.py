@@ -1,4 +1,4 @@
-"""What users stored with the first release still opens, and its seeds still give its results."""
+"""What users stored with earlier releases still opens, and their seeds still give their results."""
 
 import json
 import shutil
@@ -52,6 +52,26 @@ def test_a_saved_model_serves_its_raw_scores(name):
 def test_a_saved_model_can_be_saved_again(name, tmp_path):
     handful.load(FROZEN / "models" / name, device="cpu").save(tmp_path / "again")
     assert_same_answers(handful.load(tmp_path / "again", device="cpu"), MODELS[name], 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:No prediction for")
+@pytest.mark.parametrize("name", read("43873e1/answers"))
+def test_a_folder_of_format_2_gives_its_answers_and_can_be_saved_again(name, tmp_path):
+    case, models = read("43873e1/answers")[name], [handful.load(FROZEN / "43873e1" / name)]
+    if not (is_export := name.startswith("export")):
+        models[0].save(tmp_path / "again")
+        models.append(handful.load(tmp_path / "again"))
+    for model in models:
+        seen, expected = observing.decisions(model, case["questions"]), dict(case["expected"])
+        assert seen.keys() == expected.keys()
+        for key in expected.keys() & {"probabilities", "novelty"}:
+            np.testing.assert_allclose(
+                seen[key], expected.pop(key), atol=0.02 if is_export else 1e-4
+            )
+        for key, value in (expected.pop("estimate_", None) or {}).items():
+            is_interval = key.endswith("interval")
+            assert seen["estimate_"][key] == (pytest.approx(value) if is_interval else value)
+        assert {key: seen[key] for key in expected} == expected
 
 
 @cases("training-papers")
