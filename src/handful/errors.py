@@ -60,12 +60,12 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> HandfulErro
     return HandfulError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
-def require(module: str, *, extra: str) -> Any:
+def require(module: str, *, extra: str, purpose: str = "This") -> Any:
     """Import an optional dependency."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise HandfulError(
-            f"This needs {module}, which comes with handful's extra {extra!r}. In a clone, run: "
-            f'pip install ".[{extra}]"'
+            f"{purpose} needs {module}, which comes with handful's extra {extra!r}. "
+            f'In a clone, run: pip install ".[{extra}]"'
         ) from error

@@ -202,3 +202,18 @@ def test_repeated_names_become_distinct():
 def test_a_bad_flag_is_named(options):
     with pytest.raises(HandfulError, match=f"--{next(iter(options)).replace('_', '-')}"):
         table_of(save(as_csv()), **options)
+
+
+def test_a_repeated_header_is_still_a_header():
+    header = ("nr", "shopFloor", "wording")
+    rows = [(n + 100, "NS"[n % 2], text) for n, (text, _) in enumerate(EXAMPLES)]
+    assert texts_of(save(as_csv([header, *rows[:3], header, *rows[3:]]))) == [r[2] for r in rows]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [("Palaute", "Luokka"), ("What brought you here today?", "I would say that it is about ...")],
+)
+def test_a_cell_is_a_name_if_all_others_in_its_column_recur(header):
+    rows = [(f"{text} {n}", label.title()) for n in "ab" for text, label in EXAMPLES]
+    assert table_of(save(as_csv([header, *rows]))).columns == header

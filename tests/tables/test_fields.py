@@ -2,7 +2,7 @@ import pytest
 
 from handful import HandfulError
 from handful.tables import find_fields, read_records
-from tests.tables.helpers import EXAMPLES, as_csv, save, table_of
+from tests.tables.helpers import EXAMPLES, as_csv, save, table_of, texts_of
 
 VALUES = {
     "long": [text for text, _ in EXAMPLES],
@@ -98,3 +98,9 @@ def test_a_mostly_empty_column_does_not_beat_a_full_one():
     rows = [(text, "" if n else "Looking into it " * 20) for n, text in enumerate(VALUES["long"])]
     with pytest.raises(HandfulError, match="'Summary', 'Comment'"):
         find_fields(table_of(save(as_csv([("Summary", "Comment"), *rows]))))
+
+
+def test_a_word_in_a_long_question_does_not_name_the_text_column():
+    header = ("Why did you answer the last question so?", "What should we change?")
+    with pytest.raises(HandfulError, match=r"could be in any of 'Why did.*'What should"):
+        texts_of(save(as_csv([header, *((text, text) for text, _ in EXAMPLES)])), header_row=1)

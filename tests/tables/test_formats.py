@@ -1,3 +1,4 @@
+import datetime
 import json
 import zipfile
 from html import escape
@@ -10,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from handful import HandfulError
+from handful.tables.readers import sheet_names
 from tests.tables.helpers import (
     EXAMPLES,
     HEADER,
@@ -224,3 +226,55 @@ def test_a_cell_that_no_table_has_is_refused(place, value, cause, capfd):
 def test_too_many_columns_are_refused():
     with pytest.raises(HandfulError, match="20,000 columns, and the limit is 2,000"):
         table_of(save(as_csv([["text", *range(19_999)]] * 3)))
+
+
+def xml_workbook(*sheets):
+    space = "urn:schemas-microsoft-com:office:spreadsheet"
+    return (
+        '<?xml version="1.0"?>\n<?mso-application progid="Excel.Sheet"?>\n'
+        f'<Workbook xmlns="{space}" xmlns:ss="{space}">{"".join(sheets)}</Workbook>'
+    )
+
+
+def xml_sheet(name, rows, options=""):
+    body = "".join(f"<Row>{''.join(row)}</Row>" for row in rows)
+    return f'<Worksheet ss:Name="{name}"><Table>{body}</Table>{options}</Worksheet>'
+
+
+def xml_cell(value, kind="String", place=""):
+    return f'<Cell {place}><Data ss:Type="{kind}">{escape(value)}</Data></Cell>'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_excels_xml_workbook(encoding):
+    rows = [list(map(xml_cell, row)) for row in ROWS]
+    hidden = '<WorksheetOptions xmlns="x"><Visible>SheetHidden</Visible></WorksheetOptions>'
+    content = xml_workbook(xml_sheet("Old", rows[:3], hidden), xml_sheet("Tickets", rows))
+    path = save(content, "export.xls", encoding)
+    assert examples_of(path) == EXAMPLES
+    assert examples_of(path, sheet="Old") == EXAMPLES[:2]
+    assert sheet_names(path) == ["Tickets"]
+
+
+def test_cells_of_an_xml_workbook_keep_their_places_and_types():
+    rows = [
+        map(xml_cell, ["text", "note", "id", "day"]),
+        [xml_cell("a", place='ss:MergeAcross="1"'), xml_cell("7", "Number")],
+        [xml_cell("b"), xml_cell("2026-01-31T00:00:00.000", "DateTime", 'ss:Index="4"')],
+    ]
+    table = table_of(save(xml_workbook(xml_sheet("a", rows)), "export.xml"))
+    assert table.sample == [["a", None, 7, None], ["b", None, None, datetime.datetime(2026, 1, 31)]]
+
+
+@pytest.mark.parametrize("place", ['ss:Index="999999999"', 'ss:MergeDown="999999999"'])
+def test_a_far_off_cell_in_an_xml_workbook_is_refused(place):
+    with pytest.raises(HandfulError, match="spans more than its limit"):
+        table_of(save(xml_workbook(xml_sheet("a", [[xml_cell("text", place=place)]])), "a.xls"))
+
+
+def test_sheet_names_are_those_worth_offering():
+    assert sheet_names(save_xlsx({"Notes": [("a",)], "Empty": [], "Data": ROWS})) == [
+        "Notes",
+        "Data",
+    ]
+    assert sheet_names(save(as_csv())) == []

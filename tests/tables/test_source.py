@@ -145,3 +145,9 @@ def test_limits(limit, make, monkeypatch):
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(HandfulError, match="limit"):
         texts_of(make())
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "latin-1", "utf-16-le", "utf-8"])
+def test_no_encoding_makes_texts_of_other_bytes(encoding):
+    with pytest.raises(HandfulError, match="neither a table nor text"):
+        texts_of(save(random.Random(0).randbytes(4000), "survey.dta"), encoding=encoding)

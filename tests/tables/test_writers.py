@@ -229,3 +229,18 @@ def test_an_audit_sets_older_labels_aside_and_a_nested_text_gets_a_column():
         ["label_original", "n", "data.body", "row", "suggestion", "audit_label"],
         ["x", "1", "a", "0", "y", ""],
     ]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "|", "\t"])
+def test_a_csv_comes_back_with_its_separator(separator):
+    table = table_of(save(as_csv(delimiter=separator)))
+    write_extended(table, ["prediction", "confidence"], [["a", 1]] * 6, "out.csv")
+    header = Path("out.csv").read_text(encoding="utf-8").splitlines()[0]
+    assert header.split(separator) == ["text", "label", "prediction", "confidence"]
+    assert examples_of("out.csv") == EXAMPLES
+
+
+def test_a_csv_does_not_begin_as_sylk_does():
+    table = table_of(save("ID,text\n1,It broke\n"))
+    write_extended(table, ["prediction"], [["a"]], "out.csv")
+    assert Path("out.csv").read_bytes().startswith(b'"ID",')

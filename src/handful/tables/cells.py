@@ -38,6 +38,13 @@ def is_nested(cell: Cell) -> bool:
     return isinstance(cell, dict) and "choices" not in cell
 
 
+def typed(cell: Cell) -> Cell:
+    """A sheet stores every number as a float, but shows 7.0 as 7."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else cell
+
+
 def as_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell

@@ -208,9 +208,11 @@ class FieldChooser:
         constant = [path for path, found in texts.items() if len(found) > len(set(found)) == 1]
         # A telling name wins, unless its column holds next to nothing beside another.
         plausible = [path for path in texts if 5 * words[path] >= most and path not in constant]
+        # A heading that is a whole sentence may have the word "question" in it by chance.
+        names = [path for path in plausible if len(path.split()) <= 5]
         candidates = (
-            [path for path in plausible if headings.mentions(path, headings.TEXT_WORDS)]
-            or [path for path in plausible if headings.mentions(path, headings.TEXT_NAMES)]
+            [path for path in names if headings.mentions(path, headings.TEXT_WORDS)]
+            or [path for path in names if headings.mentions(path, headings.TEXT_NAMES)]
             or [c for c in plausible if c in prose or (words[c] and not is_categorical(texts[c]))]
         )
         lead = max((words[path] for path in candidates), default=0)

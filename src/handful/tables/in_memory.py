@@ -11,7 +11,7 @@ from handful.records import PAIR, TEXT, Label, Record, RowLabel, in_order
 from handful.tables.cells import Cell, Row, as_text, is_missing
 from handful.tables.fields import FieldChooser, Fields, Hints, record_maker
 from handful.tables.headings import column_names
-from handful.tables.labels import Classes
+from handful.tables.labels import Classes, vector_labels
 from handful.tables.options import ReadOptions
 from handful.tables.table import SAMPLE_ROWS
 
@@ -88,12 +88,7 @@ def _label_rows(data: Any, known: Sequence[Label]) -> tuple[list[Label], list[li
             )
         return [], rows
     is_named = columns and list(columns) != list(map(str, range(width)))
-    names: list[Label] = list((is_named and columns) or known or range(width))
-    if len(names) != width:
-        raise HandfulError(
-            f"The indicator matrix has {width} columns, but there are {len(names)} labels. "
-            "Give one label for each column, in their order."
-        )
+    names = vector_labels(width, columns if columns and is_named else known)
     blank = (None, [None] * width)
     return names, [None if row in blank else list(compress(names, row or ())) for row in rows]
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from handful.errors import HandfulError, listing, note
 from handful.records import Label
-from handful.tables import headings, prodigy
+from handful.tables import headings, prodigy, side_by_side
 from handful.tables.cells import NO_LABELS, Cell, Row, count_words, is_categorical, is_empty
 from handful.tables.fields import Fields, cell_at, find_column, value_paths
 from handful.tables.headings import AUDIT_LABEL, LABEL, LABEL_NAMES, LABEL_WORDS, name_key
@@ -16,9 +16,6 @@ from handful.tables.labels import label_key, labels_in
 from handful.tables.table import SAMPLE_ROWS, Table
 
 _SEARCHED_ROWS = 50_000
-_MARKS = {"0", "1", "x", "✓", "✔"}
-_TICKED = _MARKS - {"0"} | {"true", "yes", "y"}
-_TICKS = _TICKED | {"0", "false", "no", "n"}
 _NUMBERING = re.compile(r"(?<=\D)[\s_.#-]*\d{1,2}$")
 # A date or a time, a long number, a ticket's key, an address or a list of objects.
 _NO_CLASS = re.compile(
@@ -63,11 +60,12 @@ def find_label_column(
             "Check --text-column and --label-column."
         )
     free = [path for path in paths if path not in used]
-    names = given or _choose(table, free, set(map(label_key, known)), audit)
+    known_keys = set(map(label_key, known))
+    names = given or _choose(table, free, known_keys, audit)
     table.check_calculated(names)
     if len(names) == 1:
         return _one_column(table, names[0])
-    return _several_columns(table, names, is_meant=bool(given or table.options.multi_label))
+    return _several_columns(table, names, known_keys, is_meant=bool(given))
 
 
 def _flagged(table: Table, paths: Sequence[str]) -> list[str]:
@@ -106,26 +104,43 @@ def _choose(table: Table, free: Sequence[str], known: set[str], audit: bool) -> 
     )
     if len(marked) == 1 or (audited and not marked):
         return groups[marked[0]] if marked else audited
+    return _choose_by_values(table, groups, marked, known)
+
+
+def _choose_by_values(
+    table: Table, groups: dict[str, list[str]], marked: list[str], known: set[str]
+) -> list[str]:
     values = _values(table, list(chain.from_iterable(groups.values())))
     held = {name: [v for column in group for v in values[column]] for name, group in groups.items()}
     named = marked or [name for name in groups if name_key(name) in LABEL_NAMES]
     filled = [name for name in named if held[name]]
     others = [name for name in groups if _tells_rows_apart(table, name, held[name])]
     agreeing = [name for name in filled or others if known >= set(held[name])]
-    if not filled and (ticks := _tick_columns(table, values, known, [groups[n] for n in others])):
-        return ticks
+    ticks = side_by_side.tick_columns(table, values)
+    rivals = [groups[name] for name in others]
+    if not filled and (found := _meant_ticks(table, ticks, values, known, rivals)):
+        # The last of many code columns hold little but their filler, which looks like a tick.
+        wider = (group for group in groups.values() if set(found) < set(group))
+        return next((group for group in wider if side_by_side.are_one_list(table, group)), found)
     for choices in (filled or named, agreeing):
         if len(choices) == 1:
             return groups[choices[0]]
-    if not named and len(others) == 1 and _holds_classes(table, others[0], held[others[0]]):
-        return groups[others[0]]
-    choices = [c for name in filled or others for c in groups[name] if is_categorical(values[c])]
-    choices = choices or [column for name in filled for column in groups[name]]
+    unnamed = [name for name in others if not named and name not in ticks]
+    classes = [name for name in unnamed if _holds_classes(table, name, held[name])]
+    lists = [
+        name
+        for name in classes
+        if len(others) == 1 or (groups[name][1:] and side_by_side.are_one_list(table, groups[name]))
+    ]
+    if len(lists) == 1:
+        return groups[lists[0]]
+    likely = [name for name in filled or others if is_categorical(held[name])] or filled
+    choices = [column for name in likely for column in groups[name]]
     raise (HandfulError if table.label_columns else NoLabelColumn)(
         f"In {table.name}, no column is plainly the labels. "
         + (f"They could be in {listing(choices, 20)}. " if choices else "")
         + "Add a column called 'label', or choose one with --label-column"
-        + (", or pass --multi-label for tick columns." if _ticks_among(values)[1:] else ".")
+        + (", or pass --multi-label for tick columns." if ticks else ".")
     )
 
 
@@ -165,27 +180,22 @@ def _holds_classes(table: Table, name: str, values: Sequence[str]) -> bool:
     return (is_categorical(parts) or few) and not any(map(_NO_CLASS.search, values))
 
 
-def _ticks_among(values: dict[str, list[str]]) -> list[str]:
-    return [c for c, found in values.items() if found and _TICKS | {label_key(c)} >= set(found)]
-
-
-def _tick_columns(
-    table: Table, values: dict[str, list[str]], known: set[str], rivals: Sequence[Sequence[str]]
+def _meant_ticks(
+    table: Table,
+    ticks: list[str],
+    values: dict[str, list[str]],
+    known: set[str],
+    rivals: Sequence[Sequence[str]],
 ) -> list[str]:
-    """One column a label: those that the known labels name, or all if nothing else could be."""
-    ticks = _ticks_among(values)
-    if len(named := [column for column in ticks if label_key(_leaf(table, column)) in known]) > 1:
+    """The tick columns that the known labels name, or all of them if nothing else could be."""
+    named = [c for c in ticks if label_key(side_by_side.label_of(table, c)) in known]
+    if len(named) > 1:
         return [*named, *(column for column in ticks if name_key(column) == "none")]
     # "true" and "yes" are as often facts about a row, such as `verified`, as they are its labels.
-    is_plain = len(ticks) > 2 and all(_MARKS.issuperset(values[column]) for column in ticks)
+    marks = [value for column in ticks for value in values[column]]
+    is_plain = len(ticks) > 2 and 2 * sum(x in side_by_side.PLAIN_MARKS for x in marks) > len(marks)
     is_alone = set(ticks).issuperset(chain.from_iterable(rivals))
-    return (
-        ticks if len(ticks) > 1 and (table.options.multi_label or (is_plain and is_alone)) else []
-    )
-
-
-def _leaf(table: Table, path: str) -> str:
-    return path if path in table.columns else path.rpartition(".")[2]
+    return ticks if table.options.multi_label or (is_plain and is_alone) else []
 
 
 def _one_column(table: Table, name: str) -> LabelColumn:
@@ -213,39 +223,19 @@ def _one_column(table: Table, name: str) -> LabelColumn:
     return LabelColumn(name, cell, None if name in table.columns else False)
 
 
-def _several_columns(table: Table, names: Sequence[str], *, is_meant: bool) -> LabelColumn:
+def _several_columns(
+    table: Table, names: Sequence[str], known: set[str], *, is_meant: bool
+) -> LabelColumn:
     """Tick columns, or columns that each hold one more label."""
-    cells = [cell_at(table.columns, name) for name in names]
-    values = _values(table, names)
-    filled = [name for name in names if values[name]]
-    if filled and _ticks_among(values) == filled and not headings.is_selection(table.columns):
-        labels = [_leaf(table, name) for name in names]
-
-        def ticked(row: Row) -> Cell:
-            marks = [set(map(label_key, labels_in(cell(row)))) for cell in cells]
-            pairs = zip(labels, marks, strict=True)
-            chosen = [label for label, mark in pairs if mark & (_TICKED | {label_key(label)})]
-            if odd := set().union(*marks) - _TICKS - set(map(label_key, labels)):
-                raise HandfulError(f"{table.name} has {odd.pop()!r} for a tick. Use 1 or 0.")
-            return chosen if any(marks) else None
-
-        several = any(
-            len(chosen) != 1 for chosen in map(ticked, table.rows()) if chosen is not None
-        )
+    is_ours = headings.is_selection(table.columns)
+    if not is_ours and (ticked := side_by_side.read_ticks(table, names)):
+        several = any(len(x) != 1 for x in map(ticked, table.rows()) if x is not None)
         return LabelColumn(names[0], ticked, several or None, names[1:])
-
-    def side_by_side(row: Row) -> tuple[Cell, ...]:
-        return tuple(cell(row) for cell in cells)
-
-    is_meant = is_meant or headings.is_selection(table.columns)
-    if not is_meant and len(filled) > 1:
-        # Two annotators often agree on a row, and two levels of a hierarchy share no names.
-        rows = [list(map(label_key, labels_in(side_by_side(row)))) for row in table.sample]
-        if set(values[filled[0]]).isdisjoint(values[filled[1]]) or any(
-            len(set(row)) < len(row) for row in rows
-        ):
-            raise NoLabelColumn(
-                f"In {table.name}, {listing(filled)} could each be the labels. Choose one with "
-                "--label-column or, if a text has all that they hold, pass --multi-label."
-            )
-    return LabelColumn(names[0], side_by_side, is_meant or None, names[1:])
+    is_meant = is_meant or is_ours or bool(table.options.multi_label)
+    if not (is_meant or side_by_side.are_one_list(table, names)):
+        raise NoLabelColumn(
+            f"In {table.name}, {listing(names)} could each be the labels. Choose one with "
+            "--label-column or, if a text has all that they hold, pass --multi-label."
+        )
+    read = side_by_side.read_names(table, names, known)
+    return LabelColumn(names[0], read, is_meant or None, names[1:])

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 from handful.errors import HandfulError, listing, note, plural
 from handful.records import Label, RowLabel
@@ -59,6 +59,16 @@ def label_key(label: Label) -> str:
     return whole[1] if whole else text.rstrip(_PUNCTUATION) or text
 
 
+def vector_labels(width: int, given: Sequence[Label]) -> list[Label]:
+    """What each place in a vector of 0 and 1 stands for."""
+    if len(given) not in (0, width):
+        raise HandfulError(
+            f"The indicator matrix has {width} columns, but there are {len(given)} labels. "
+            "Give one label for each column, in their order."
+        )
+    return list(given or range(width))
+
+
 class Classes:
     """Collects label cells as they were written, then settles what each one means."""
 
@@ -93,6 +103,8 @@ class Classes:
 
     def settle(self) -> dict[str, RowLabel | None]:
         """The answer that each cell gives, if any: a class, or a tuple of them if multi-label."""
+        self._read_brackets()
+        self._read_vectors()
         several = [key for key, row in self._labels.items() if len(set(map(label_key, row))) > 1]
         if several and self.multi_label is False:
             raise self._several(several[0], self._labels[several[0]])
@@ -108,6 +120,24 @@ class Classes:
             else:
                 answers[key] = classes[0] if classes else None
         return answers
+
+    def _read_brackets(self) -> None:
+        """If every cell is in brackets, "[bug, fee]" is a list that was saved without quotes."""
+        typed = {key: row for key, row in self._labels.items() if row and key not in self._lists}
+        texts = {key: as_text(row[0]) for key, row in typed.items() if key not in self._exact}
+        if all(x[0] + x[-1] == "[]" for x in texts.values()) and "," in "".join(texts.values()):
+            self._labels |= {key: labels_in(text[1:-1].split(",")) for key, text in texts.items()}
+            self._lists.update(texts)
+
+    def _read_vectors(self) -> None:
+        """If every list is like [1, 0, 1], it ticks the known labels in order, or 0, 1, 2..."""
+        vectors = {key: list(map(label_key, self._labels[key])) for key in self._lists}
+        widths, marks = set(map(len, vectors.values())), set(chain(*vectors.values()))
+        is_ticked = marks <= {"0", "1"} or marks <= {"false", "true"}
+        if is_ticked and len(widths) == 1 and min(widths) > 1 and len(vectors) > 1:
+            names = vector_labels(min(widths), list(self._exact.values()))
+            for key, vector in vectors.items():
+                self._labels[key] = list(compress(names, (x in ("1", "true") for x in vector)))
 
     def _keys(self) -> set[str]:
         return {*self._known, *map(label_key, chain.from_iterable(self._labels.values()))}
@@ -167,6 +197,23 @@ class Classes:
             if self.multi_label and first and (sure or not is_often_in_names):
                 sure, has_joint = list(split), bool(split)
             self._labels |= {key: split[key] for key in sure}
+        if not (has_joint or self._lists or self._has_columns or self.multi_label is False):
+            self._split_at_spaces()
+
+    def _split_at_spaces(self) -> None:
+        """Help desks join tags by spaces: "bug fee" is two, if most such words stand alone too."""
+        classes = self._keys()
+        words = {
+            key: as_text(row[0]).split()
+            for key, row in self._labels.items()
+            if row and " " in as_text(row[0]) and label_key(row[0]) not in self._known
+        }
+        alone = {key: [label_key(x) in classes for x in parts] for key, parts in words.items()}
+        sure, flags = [key for key in words if all(alone[key])], list(chain(*alone.values()))
+        if len(sure) > 1 and 3 * sum(flags) >= 2 * len(flags):
+            if not self.multi_label:
+                raise self._several(sure[0], words[sure[0]])
+            self._labels |= {key: labels_in(parts) for key, parts in words.items()}
 
     def _drop_non_labels(self) -> set[str]:
         """Drop "?" and the like. Returns the cells that say "none of these"."""

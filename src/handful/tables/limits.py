@@ -32,6 +32,19 @@ def check_columns(n_columns: int, name: str) -> None:
         )
 
 
+def most_cells(n_bytes: int) -> int:
+    """For a sheet of this size. A filled cell takes dozens of bytes, so any more would be empty."""
+    return min(max(MAX_SPARSE_CELLS, n_bytes), MAX_SHEET_CELLS)
+
+
+def check_sheet(n_cells: int, n_bytes: int, name: str) -> None:
+    if n_cells > most_cells(n_bytes):
+        raise HandfulError(
+            f"A sheet in {name} spans more than its limit of {most_cells(n_bytes):,} cells. "
+            "Delete stray cells far from the table (Ctrl+End finds the last), or save it as CSV."
+        )
+
+
 def check_label(label: str, n_classes: int, place: str) -> None:
     fix = "Check that --label-column names the right column."
     if len(label) > MAX_LABEL_CHARS:

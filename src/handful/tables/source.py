@@ -6,6 +6,7 @@ import hashlib
 import shutil
 import sys
 import tempfile
+import unicodedata
 import weakref
 import zipfile
 import zlib
@@ -69,11 +70,15 @@ class Source:
             ) from None
         if data.startswith(codecs.BOM_UTF8):
             return "utf-8-sig"
-        if given:
-            return codecs.lookup(given).name
         if _is_utf8(data) and data.count(0) <= len(data) / 10 + 2:  # UTF-16 is half zeros
-            return "utf-8"
-        return _detect(data, self.name)
+            return codecs.lookup(given or "utf-8").name
+        encoding = codecs.lookup(given).name if given else _detect(data, self.name)
+        if encoding is None or not _is_text(data[: 2**14].decode(encoding, "ignore").rstrip("\0")):
+            raise HandfulError(
+                f"{self.name} is neither a table nor text{f' in {given}' if given else ''}. "
+                "Open it in the program that made it, and save it as CSV or xlsx."
+            )
+        return encoding
 
     def read_as_written(self, **how: Any) -> None:
         """For a file that handful wrote: drop the flags that describe a command's other files."""
@@ -181,15 +186,18 @@ def _is_utf8(start: bytes) -> bool:
     return n_valid >= len(start) - len(text.encode())
 
 
-def _detect(data: bytes, name: str) -> str:
+def _is_text(start: str) -> bool:
+    """Other bytes decode too, but to one control or unassigned character in ten, or more."""
+    odd = [c for c in start if unicodedata.category(c) in ("Cc", "Co", "Cn") and not c.isspace()]
+    return len(odd) <= len(start) / 20 + 4
+
+
+def _detect(data: bytes, name: str) -> str | None:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data))
     if found["encoding"] is None:
-        raise HandfulError(
-            f"{name} is neither a table nor text in an encoding that can be recognised. "
-            "Save it as UTF-8 CSV or xlsx, or pass --encoding."
-        )
+        return None
     encoding = codecs.lookup(found["encoding"]).name
     if (encoding, found["language"]) == ("iso8859-15", "en"):
         encoding = "cp1252"  # they tie in English, where a typed apostrophe would become Ž

@@ -32,6 +32,8 @@ class Table:
     """The columns that the format itself marks as labels."""
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each column that holds classes as numbers, the names that the file gives them."""
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """What the columns stand for, where their names are only codes: SPSS's variable labels."""
     uncalculated: Collection[str] = ()
     """The columns with formulas whose results the file does not hold."""
 

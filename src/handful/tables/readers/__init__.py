@@ -19,8 +19,9 @@ from handful.tables.readers.json_records import read_json
 from handful.tables.readers.lines import FASTTEXT_LABEL, read_fasttext, read_lines
 from handful.tables.readers.parquet import read_parquet
 from handful.tables.readers.splitting import NO_SEPARATOR
-from handful.tables.readers.workbook import read_workbook
-from handful.tables.source import ZIP_MAGIC, Source
+from handful.tables.readers.spss import read_spss
+from handful.tables.readers.workbook import is_workbook, open_book, read_workbook
+from handful.tables.source import Source
 from handful.tables.table import Table
 
 Reader = Callable[[Source], Table]
@@ -34,9 +35,9 @@ TEXT_READERS: dict[str, Reader] = {
     "fasttext": read_fasttext,
 }
 _BY_MAGIC: dict[bytes, Reader] = {
-    ZIP_MAGIC: read_workbook,
-    b"\xd0\xcf\x11\xe0": read_workbook,
     b"PAR1": read_parquet,
+    b"$FL2": read_spss,
+    b"$FL3": read_spss,
 }
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*"[^\n]*?"\s*:)|\s*\[\s*\[?\s*"[^\n]*"\s*[,\]]')
 _OTHER_KINDS = {
@@ -55,7 +56,8 @@ def open_table(path: str | Path, options: ReadOptions) -> Table:
         raise unknown_name("input format", options.input_format, TEXT_READERS)
     if source.path.is_dir():
         return read_folder(source)
-    if (reader := _BY_MAGIC.get(source.head(4))) is None:
+    reader = read_workbook if is_workbook(source) else _BY_MAGIC.get(source.head(4))
+    if reader is None:
         _recognise_own(source)
         reader = TEXT_READERS[_text_format(source)]
     table = reader(source)
@@ -71,13 +73,22 @@ def open_table(path: str | Path, options: ReadOptions) -> Table:
     return table
 
 
+def sheet_names(path: str | Path) -> list[str]:
+    """The sheets of a workbook that are neither hidden nor empty; none for any other file."""
+    source = Source(path, ReadOptions())
+    if source.path.is_dir() or not is_workbook(source):
+        return []
+    with open_book(source) as book:
+        return list(book.filled())
+
+
 def _recognise_own(source: Source) -> None:
     start = source.head(2**16).decode("utf-8-sig", "replace")
     if _JSON_START.match(start):
         if is_own(re.findall(r'"([^"]+)":', start)):
             source.read_as_written(input_format="json")
         return
-    for mark in ",;\t":
+    for mark in ",;\t|":
         lines = io.StringIO(start.replace("\0", ""), newline="")
         if is_own(next(csv.reader(lines, delimiter=mark), [])):
             source.read_as_written(input_format="csv", separator=mark, quote='"', header_row=1)
@@ -93,13 +104,13 @@ def _text_format(source: Source) -> str:
         return options.input_format
     for pattern, complaint in _OTHER_KINDS.items():
         if re.match(pattern, start):
-            raise HandfulError(f"{source.name} {complaint}, or pass --input-format.")
+            raise HandfulError(f"{source.name} {complaint}.")
     if source.suffix in (".yml", ".yaml", ".toml"):
         kind = "TOML" if source.suffix == ".toml" else "YAML"
         raise HandfulError(f"{source.name} is {kind}, not a table. Save its texts as CSV or JSON.")
     if source.suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         return "json"
-    if source.suffix in (".xlsx", ".ods", ".parquet"):
+    if source.suffix in (".xlsx", ".ods", ".parquet", ".sav"):
         raise HandfulError(
             f"{source.name} is text, not a real {source.suffix} file. "
             "Save it again, or pass --input-format."

@@ -1,6 +1,7 @@
 """Where the column names are in a grid of cells, if anywhere."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median, median_high
@@ -170,11 +171,15 @@ def _evidence(cells: Sequence[str], below: Sequence[Row]) -> int:
     filled = [cell for cell in cells if cell]
     if filled == [str(number) for number in range(len(filled))] and len(cells) > 1:
         return 1  # what pandas calls columns that have no names
-    votes = [_vote(cell, filled_texts(below, index)) for index, cell in enumerate(cells) if cell]
+    below = [row for row in below if row != cells]  # files joined end to end repeat their header
+    columns = ((cell, filled_texts(below, index)) for index, cell in enumerate(cells) if cell)
+    votes = [
+        _vote(cell, values, is_sparse=2 * len(values) < len(below)) for cell, values in columns
+    ]
     return max(sum(votes), 0) if _SURE in votes else sum(votes)
 
 
-def _vote(cell: str, values: Sequence[str]) -> int:
+def _vote(cell: str, values: Sequence[str], *, is_sparse: bool) -> int:
     if cell.casefold() in {value.casefold() for value in values}:
         return -1 if is_figure(cell) else -_SURE
     if is_figure(cell):
@@ -187,12 +192,16 @@ def _vote(cell: str, values: Sequence[str]) -> int:
         return -1 if _style(cell)[0] else 2
     if not _is_prose(cell) and headings.mentions(cell, _KNOWN_NAMES | headings.OTHER_NAMES):
         return 1
+    rarest = min(Counter(map(str.casefold, values)).values())
+    if rarest > 2:
+        return 1  # every other cell of its column keeps recurring
     n_words, usual = count_words(cell), median(map(count_words, values))
     if (is_categorical(values) and usual < 4) or (" " not in cell and n_words < 2 <= usual):
         return int(_style(cell) not in set(map(_style, values)))
-    if _ASKS.search(cell) and 3 * len(list(filter(_ASKS.search, values))) < len(values):
+    asks = _ASKS.search(cell) and 3 * len(list(filter(_ASKS.search, values))) < len(values)
+    if asks or rarest > 1:
         return 0  # a survey's question, or a customer's
-    return -1 if _is_prose(cell) or 2 * n_words >= usual > 0 else 0
+    return -1 if _is_prose(cell) or (2 * n_words >= usual > 0 and not is_sparse) else 0
 
 
 def _style(cell: str) -> tuple[bool, bool, bool]:

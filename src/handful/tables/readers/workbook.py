@@ -1,56 +1,77 @@
-"""Spreadsheets: xlsx, xls and ods."""
+"""Spreadsheets: xlsx, xls, ods and Excel's XML workbook."""
 
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
+from itertools import dropwhile
 from pathlib import Path
 
 import python_calamine as calamine
 from python_calamine import CalamineSheet, CalamineWorkbook
 
-from handful.errors import HandfulError, listing, note, unknown_name
-from handful.tables import headings, limits
-from handful.tables.cells import Cell, Row, as_text, is_empty
+from handful.errors import HandfulError
+from handful.tables import limits
+from handful.tables.cells import Cell, Row, is_empty, typed
+from handful.tables.readers.book import Book, choose_sheet
 from handful.tables.readers.grid import Grid
-from handful.tables.readers.header import MAX_TITLE_ROWS
 from handful.tables.readers.lines import trim
+from handful.tables.readers.xml_workbook import NAMESPACE, open_xml_workbook
 from handful.tables.source import ZIP_MAGIC, Source
 from handful.tables.table import Table
 
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_XML_START = re.compile(rf"(?s)\W*(<[?!].*?)?<(\w+:)?Workbook[^>]*{NAMESPACE}".encode())
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 _FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v>([^<]*))?')
 _UNCALCULATED = "#UNCALCULATED!"
+_SHOWN = (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
 
 
 def read_workbook(source: Source) -> Table:
-    try:
-        kind = _check_archive(source) if source.head(4) == ZIP_MAGIC else "xls"
-        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            if source.options.header_row is not None or source.options.sheet is not None:
-                _recognise_own(book, source)
-            sheet = _choose_sheet(book, source.options.sheet, source.name)
-            cells = _read_cells(sheet, source.name)
-            if kind == "xlsx":
-                _mark_uncalculated(source, book.sheet_names.index(sheet.name), cells)
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise source.damaged(error) from error
-    numbered = list(trim(enumerate(cells, 1)))[sheet.start[0] if sheet.start else 0 :]
+    with open_book(source) as book:
+        name = choose_sheet(book, source)
+        cells = book.cells(name)
+    for number, row in enumerate(cells, 1):
+        limits.check_cells(row, source.name, number)
+    numbered = list(dropwhile(lambda x: all(map(is_empty, x[1])), trim(enumerate(cells, 1))))
     grid = Grid(lambda: numbered, source)
     marked = (zip(grid.columns, row, strict=True) for _, row in grid.rows() if _UNCALCULATED in row)
     uncalculated = {name for row in marked for name, cell in row if cell == _UNCALCULATED}
-    return replace(grid.table(kind, "row", {"sheet": sheet.name}), uncalculated=uncalculated)
+    return replace(grid.table(book.format, "row", {"sheet": name}), uncalculated=uncalculated)
 
 
-def _recognise_own(book: CalamineWorkbook, source: Source) -> None:
-    header = next(iter(_values(book.get_sheet_by_index(0), 1)), [])
-    wanted = headings.lookup(source.options.sheet or "", book.sheet_names)
-    if headings.is_own(list(map(as_text, header))) and wanted in (None, book.sheet_names[0]):
-        source.read_as_written(sheet=book.sheet_names[0], header_row=1)
+def is_workbook(source: Source) -> bool:
+    start = source.head(2**12)
+    is_xml = _XML_START.match(start.replace(b"\0", b"")) is not None  # also in UTF-16
+    return start.startswith((ZIP_MAGIC, _XLS_MAGIC)) or is_xml
+
+
+@contextmanager
+def open_book(source: Source) -> Iterator[Book]:
+    if source.head(4) not in (ZIP_MAGIC, _XLS_MAGIC):
+        yield open_xml_workbook(source)
+        return
+    try:
+        kind = _check_archive(source) if source.head(4) == ZIP_MAGIC else "xls"
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet, names = cache(book.get_sheet_by_name), book.sheet_names
+
+            def cells(name: str) -> list[list[Cell]]:
+                rows = _read_cells(sheet(name), source.name)
+                if kind == "xlsx":
+                    _mark_uncalculated(source, names.index(name), rows)
+                return rows
+
+            shown = [x.name for x in book.sheets_metadata if (x.visible, x.typ) == _SHOWN]
+            yield Book(kind, names, shown, lambda name, n: _values(sheet(name), n), cells)
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise source.damaged(error) from error
 
 
 def _mark_uncalculated(source: Source, index: int, rows: list[list[Cell]]) -> None:
@@ -81,18 +102,12 @@ def _check_archive(source: Source) -> str:
 
 def _check_extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> None:
     """Calamine allocates the whole rectangle, so one far-off cell could exhaust the memory."""
-    # A filled cell takes dozens of bytes, so more cells than bytes are nearly all empty.
-    limit = min(max(limits.MAX_SPARSE_CELLS, member.file_size), limits.MAX_SHEET_CELLS)
     with archive.open(member) as file:
-        declared = _DIMENSION.findall(file.read(4096))
+        declared = _area(_DIMENSION.findall(file.read(4096)))
     # The declared extent includes cells that are only formatted, which cost nothing.
-    if (
-        not 0 < _area(declared) <= limit
-        and _area(_FILLED_CELL.findall(archive.read(member))) > limit
-    ):
-        raise HandfulError(
-            f"A sheet in {name} spans more than its limit of {limit:,} cells. "
-            "Delete stray cells far from the table (Ctrl+End finds the last), or save it as CSV."
+    if not 0 < declared <= limits.most_cells(member.file_size):
+        limits.check_sheet(
+            _area(_FILLED_CELL.findall(archive.read(member))), member.file_size, name
         )
 
 
@@ -102,55 +117,17 @@ def _area(references: list[tuple[bytes, bytes]]) -> int:
     return int(width * max((int(row) for _, row in references), default=0))
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None, name: str) -> CalamineSheet:
-    if wanted is not None:
-        found = headings.lookup(wanted, book.sheet_names, by_number=True)
-        if found is None:
-            raise unknown_name("sheet", wanted, book.sheet_names)
-        return book.get_sheet_by_name(found)
-    shown = [
-        book.get_sheet_by_name(about.name)
-        for about in book.sheets_metadata
-        if about.visible == calamine.SheetVisibleEnum.Visible
-        and about.typ == calamine.SheetTypeEnum.WorkSheet
-    ]
-    filled = [sheet for sheet in shown if sheet.start is not None]
-    if len(filled) < 2:
-        return filled[0] if filled else book.get_sheet_by_index(0)
-    likely = [sheet for sheet in filled if _names_a_text_column(sheet)]
-    if not likely:  # then notes and legends are told from the data by their size
-        largest = max(sheet.height * sheet.width for sheet in filled)
-        likely = [sheet for sheet in filled if 4 * sheet.height * sheet.width > largest]
-    titles = listing([sheet.name for sheet in filled])
-    if len(likely) > 1:
-        raise HandfulError(f"{name} has several sheets: {titles}. Choose one with --sheet.")
-    note(f"{name}: reading the sheet {likely[0].name!r} out of {titles}; --sheet picks another.")
-    return likely[0]
-
-
-def _names_a_text_column(sheet: CalamineSheet) -> bool:
-    for row in _values(sheet, MAX_TITLE_ROWS):
-        keys = {headings.name_key(as_text(cell)) for cell in row if not is_empty(cell)}
-        if keys & headings.TEXT_WORDS or (
-            keys & headings.TEXT_NAMES and keys & headings.LABEL_NAMES
-        ):
-            return True
-    return False
-
-
 def _read_cells(sheet: CalamineSheet, name: str) -> list[list[Cell]]:
     if sheet.end is None:
         return []
     limits.check_columns(sheet.end[1] + 1, name)
-    rows = [list(map(_typed, row)) for row in _values(sheet)]
+    rows = [list(map(typed, row)) for row in _values(sheet)]
     # A value merged down over several rows belongs to each of them.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         if left < len(rows[0]):
             for row in rows[top + 1 : bottom + 1]:
                 if not all(map(is_empty, row)):
                     row[left] = rows[top][left]
-    for number, row in enumerate(rows, 1):
-        limits.check_cells(row, name, number)
     return rows
 
 
@@ -171,10 +148,3 @@ def _values(sheet: CalamineSheet, n_rows: int | None = None) -> Sequence[Row]:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
-
-
-def _typed(cell: Cell) -> Cell:
-    """A sheet stores every number as a float, but shows 7.0 as 7."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return int(cell)
-    return None if cell == "" else cell

@@ -13,10 +13,11 @@ from typing import Any, BinaryIO, cast
 from handful._util.markup import printable
 from handful._util.outputs import STANDARD_STREAM, staged
 from handful.errors import HandfulError, note, unknown_name
+from handful.records import Label
 from handful.tables.cells import Cell, Row
 from handful.tables.headings import AUDIT_LABEL, LABEL, make_room
 from handful.tables.table import Table
-from handful.tables.writers import label_studio, text, xlsx
+from handful.tables.writers import label_studio, spss, text, xlsx
 from handful.tables.writers.output import Output
 
 
@@ -27,21 +28,22 @@ def _write_parquet(output: Output, file: BinaryIO) -> None:
 
 
 WRITERS: dict[str, Callable[[Output, BinaryIO], None]] = {
-    "csv": partial(text.write_delimited, separator=","),
+    "csv": text.write_csv,
     "tsv": partial(text.write_delimited, separator="\t"),
     "xlsx": xlsx.write_workbook,
     "json": text.write_json,
     "jsonl": text.write_json_lines,
     "parquet": _write_parquet,
+    "sav": spss.write_spss,
     "text": text.write_lines,
     "label-studio": label_studio.write_tasks,
 }
 _SUFFIXES = {
-    **{f".{name}": name for name in ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")},
+    **{f".{name}": name for name in ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "sav")},
     ".ndjson": "jsonl",
     ".txt": "text",
 }
-_BINARY = ("xlsx", "parquet")
+_BINARY = ("xlsx", "parquet", "sav")
 
 
 def check_output(
@@ -56,6 +58,8 @@ def check_output(
         raise HandfulError(f"A terminal cannot show {kind}. Give a file as the output.")
     if kind == "xlsx" and not selection:
         xlsx.check_workbook(table)
+    elif kind == "sav":
+        spss.check_spss(table)
     elif kind == "text":
         text.check_lines(table)
 
@@ -67,15 +71,18 @@ def write_extended(
     path: str | Path,
     *,
     output_format: str | None = None,
+    labels: Sequence[Label] = (),
 ) -> None:
-    """Stream every row of ``table``, plus its item of ``values`` in the columns ``names``."""
+    """Stream every row of ``table``, plus its item of ``values`` in the columns ``names``.
+
+    ``labels`` are all that a prediction could be, for a format that has a column for each.
+    """
     kind = choose_format(path, table, output_format)
     if kind == "label-studio":
         raise HandfulError("Only `select` writes Label Studio tasks. Change --output-format.")
     from_excel = "sheet" in table.details or table.details.get("encoding") not in ("utf-8", None)
-    write_output(
-        Output(table, output_columns(table, names), _extend(table, values), from_excel), path, kind
-    )
+    columns, rows = output_columns(table, names), _extend(table, values)
+    write_output(Output(table, columns, rows, from_excel, labels=labels), path, kind)
 
 
 def choose_format(path: str | Path, table: Table, given: str | None) -> str:

@@ -14,11 +14,22 @@ from handful.tables.writers.output import Output
 _utf8 = codecs.getwriter("utf-8")
 
 
+def write_csv(output: Output, file: BinaryIO) -> None:
+    """With a CSV input's own separator: where the decimal mark is a comma, Excel wants ";"."""
+    table = output.table
+    separator = table.details.get("separator")
+    is_kept = separator in (";", "|") or (separator == "\t" and table.source.suffix == ".csv")
+    write_delimited(output, file, str(separator) if is_kept else ",")
+
+
 def write_delimited(output: Output, file: BinaryIO, separator: str) -> None:
     if output.byte_order_mark:
         file.write(codecs.BOM_UTF8)
-    writer = csv.writer(_utf8(file, "replace"), delimiter=separator)
-    writer.writerow(map(guard, output.columns))
+    stream = _utf8(file, "replace")
+    # Excel takes a file that begins with the letters ID for SYLK, unless they are quoted.
+    quoting = csv.QUOTE_ALL if output.columns[0].startswith("ID") else csv.QUOTE_MINIMAL
+    csv.writer(stream, delimiter=separator, quoting=quoting).writerow(map(guard, output.columns))
+    writer = csv.writer(stream, delimiter=separator)
     writer.writerows([guard(as_text(cell)) for cell in row] for row in output.rows)
 
 
