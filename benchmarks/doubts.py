@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks import common, peers, tasks
 from benchmarks.reuse import reuse_features
 from handful.records import Floats
-from handful.task import read_task
+from handful.tables import read_task
 from handful.training.fitting import fit
 from handful.training.recipes import RECIPES
 

@@ -28,7 +28,7 @@ from handful.selection import strategies
 from handful.selection.auto import Auto, Rows
 from handful.selection.frozen import load_features
 from handful.selection.signals import Signals
-from handful.task import read_task
+from handful.tables import read_task
 from handful.training.data import Data
 from handful.training.head import HeadLearner
 from handful.training.pool import shares_from_names

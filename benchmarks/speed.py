@@ -15,7 +15,7 @@ from benchmarks.commands import command
 from handful.backbones.pretrained import load_masked_lm
 from handful.defaults import MODEL
 from handful.selection.scoring import zero_shot_scorer
-from handful.task import read_task
+from handful.tables import read_task
 from tests.tiny import save_masked_lm
 
 Figures = dict[str, float]

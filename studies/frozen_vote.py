@@ -23,7 +23,8 @@ from handful.defaults import MAX_LENGTH
 from handful.study.markdown import render_tables
 from handful.study.plots import sweep_figure
 from handful.study.summary import Row
-from handful.task import Task, read_task
+from handful.tables import read_task
+from handful.task import Task
 from handful.task.prompts import Prompt
 from handful.verbalizers.base import Words
 from handful.verbalizers.contrast import contrast, share_of_vote

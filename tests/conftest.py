@@ -20,9 +20,11 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_feature_cache(tmp_path_factory):
+def _own_user_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HANDFUL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HANDFUL_PROJECTS", str(tmp_path_factory.mktemp("projects")))
+        patch.setenv("HANDFUL_KEY_FILE", str(tmp_path_factory.mktemp("key") / "key"))
         yield
 
 

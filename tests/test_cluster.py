@@ -11,7 +11,7 @@ import torch
 from distributed import Client, LocalCluster
 
 from handful._util.cluster import Cluster
-from handful.commands.journal import Journal
+from handful.model.journal import Journal
 from tests.tiny import TEXTS
 
 

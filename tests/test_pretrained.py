@@ -12,7 +12,7 @@ from handful.backbones.devices import pick_device
 from handful.backbones.pretrained import load_masked_lm
 from handful.defaults import SMALL_ENCODER
 from handful.selection.scoring import zero_shot_scorer
-from handful.task import read_task
+from handful.tables import read_task
 
 pytestmark = pytest.mark.pretrained
 

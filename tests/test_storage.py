@@ -79,7 +79,7 @@ def test_a_base_model_is_no_classifier(tiny):
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
     content = json.loads((folder / "handful.json").read_text())
-    (folder / "handful.json").write_text(json.dumps(content | {"format_version": 3}))
+    (folder / "handful.json").write_text(json.dumps(content | {"format_version": 99}))
     with pytest.raises(HandfulError, match="Upgrade handful"):
         handful.load(folder)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from handful import HandfulError
-from handful.task import read_task
+from handful.tables import read_task
 from handful.task.label_names import as_phrase, is_meaningful
 from handful.task.prompt_sets import PROMPT_SETS, plausible_sets
 from handful.task.prompts import Prompt, Slot

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from handful import HandfulError
-from handful.task import read_task
+from handful.tables import read_task
 from handful.verbalizers.contrast import contrast
 from handful.verbalizers.lplm import vote
 from handful.verbalizers.manual import manual_words

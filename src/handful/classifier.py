@@ -14,20 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from handful._util.outputs import claim
 from handful._util.seeds import as_seed
+from handful.annotations import Annotation, as_examples, in_present_names, resolve
 from handful.backbones.devices import pick_device
 from handful.defaults import RECIPE, SEED
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.model.decision import Decision
-from handful.model.predictor import all_probabilities
+from handful.model.predictions import predict
 from handful.model.trained import Model
 from handful.predicting import Predicting
 from handful.quality.metrics import is_right
 from handful.records import Examples, Label, Record, RowLabel, is_blank
 from handful.storage.manifest import check_replaceable
 from handful.storage.trained import load_model, save_model
-from handful.tables import indicator_names, to_labels, to_records
+from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
 from handful.tables.labels import label_key
-from handful.task import Task, TaskSource, read_task
+from handful.task import Task
+from handful.task.codebook import Codebook
 from handful.task.prompts import quoting
 from handful.training.fitting import fit
 from handful.training.recipes import resolve_settings
@@ -97,18 +99,21 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
                 unlabelled, _ = to_records(pool, list(fields), fields, strict=False)
         columns = indicator_names(y, task.labels)
         task = replace(task.with_labels(columns or None), as_matrix=bool(columns))
-        labels, coded = to_labels(y, task.labels, task.multi_label or None), _are_codes(y, task)
+        known = [*task.labels, *task.codebook.heirs(task.labels)]
+        labels, coded = to_labels(y, known, task.multi_label or None), _are_codes(y, task)
         if coded and y.max() + 1 < len(task.labels):
             warn("The labels are codes and a class has no row, so the names cannot be matched.")
-            task, coded = replace(task, labels=(), words={}, descriptions={}), False
+            task, coded = replace(task, labels=(), words={}, codebook=Codebook()), False
         if coded:
             labels = [task.sorted().labels[code] for code in y]
             note(f"Reading the codes from 0 up as {listing(task.sorted().labels)}.")
-        examples, rows = Examples([], [], fields, []), list[int]()
+        examples, rows = Examples([], [], fields, []), list[int | None]()
         if records or labels:
-            examples, rows = _examples(records, labels, fields, task.ignore)
-        if self.labels is not None and task.labels:
-            task.check_known(examples.labels)
+            given = _annotations(records, labels, task.ignore)
+            answers = resolve(in_present_names(given, task.labels, task.codebook))
+            examples, rows = as_examples(answers, fields), [each.row for each in answers]
+        if task.names_every_label or (self.labels is not None and task.labels):
+            task.check_known(examples)
         model, report = fit(
             examples,
             task,
@@ -127,12 +132,14 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows, of those with a text and a label, that get exactly their labels."""
         model = self._predictor()
-        records, fields = to_records(X, model.fields, model.columns)
+        records, _ = to_records(X, model.fields, model.columns)
         decision = self._decision()
         labels = to_labels(y, decision.labels, decision.multi_label)
-        examples, rows = _examples(records, labels, fields, decision.ignore)
-        chosen = decision.likeliest(all_probabilities(model, examples.records))
-        right = list(map(is_right, examples.labels, map(decision.row_label, chosen)))
+        given = _annotations(records, labels, decision.ignore)
+        chosen = predict(model, [each.record for each in given]).likeliest
+        truths: list[Any] = [each.label for each in given]
+        right = list(map(is_right, truths, map(decision.row_label, chosen)))
+        rows: list[Any] = [each.row for each in given]
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(right, weights=weights))
 
@@ -213,13 +220,10 @@ def _are_codes(y: Any, task: Task) -> bool:
     return codes <= set(range(len(task.labels))) and not are_labels
 
 
-def _examples(
-    records: Sequence[Record],
-    labels: Sequence[RowLabel | None],
-    fields: Mapping[str, Sequence[str]],
-    ignore: Sequence[str],
-) -> tuple[Examples, list[int]]:
-    """The usable rows, and their positions."""
+def _annotations(
+    records: Sequence[Record], labels: Sequence[RowLabel | None], ignore: Sequence[str]
+) -> list[Annotation]:
+    """The rows that have both a text and a label."""
     if len(records) != len(labels):
         raise HandfulError(
             f"There are {plural(len(records), 'text')} and {plural(len(labels), 'label')}. "
@@ -233,7 +237,4 @@ def _examples(
     rows = sorted(labelled.keys() - blank)
     if not rows:
         raise HandfulError("No row has both a text and a label. Label some texts first.")
-    places = [f"position {row}" for row in rows]
-    return Examples(
-        [records[row] for row in rows], [labelled[row] for row in rows], fields, places
-    ), rows
+    return [Annotation(records[x], labelled[x], place=f"position {x}", row=x) for x in rows]

@@ -25,6 +25,7 @@ ROWS_PER_LABEL = 16
 ROWS_WITHOUT_LABELS = 64
 AUDIT_ROWS = 200
 REVIEW_CONFIDENCE = 0.7
+REVIEW_NOVELTY = 0.99  # one ordinary text in a hundred is above it
 AUTO_CANDIDATES = 2000  # which hold about 20 texts of a class that has 1% of the pool
 CANDIDATES_PER_ROW = 16
 MAX_CANDIDATES = 4000

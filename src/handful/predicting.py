@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, listing, plural, warn
+from handful.model.coded_sheet import Coding
 from handful.model.decision import Decision
+from handful.model.predictions import predict
 from handful.model.predictor import Predictor, all_novelty, all_probabilities
-from handful.model.routing import Sheet, audit_thresholds, with_thresholds
+from handful.model.routing import audit_thresholds, with_thresholds
 from handful.quality.audit import Audit
 from handful.quality.thresholds import check_precision
 from handful.records import Label, Record, RowLabel, is_blank
@@ -25,7 +26,7 @@ class Predicting:
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities shaped (texts, classes). A blank text gets a row of NaN."""
-        return all_probabilities(self._predictor(), self._records(X))
+        return predict(self._predictor(), self._records(X)).probabilities
 
     def novelty(self, X: Any) -> NDArray[np.float64]:
         """For each text, the share of ordinary texts that look more familiar: from 0 to 1.
@@ -55,19 +56,12 @@ class Predicting:
         ``y`` has your own labels, which win, and None elsewhere. ``suggestion`` is the likeliest
         answer for the rows to review. ``max_novelty`` adds the column ``novelty``.
         """
-        if not (0 <= min_confidence <= 1 and 0 <= (max_novelty or 0) <= 1):
-            raise HandfulError("min_confidence and max_novelty must lie between 0 and 1.")
-        records, novelty = self._records(X), max_novelty is not None
-        given = repeat(None) if y is None else self._labels(y, len(records))
-        decision = replace(self._decision(), min_confidence=min_confidence)
-        sheet = Sheet(decision, novelty=novelty, max_novelty=max_novelty)
-        outputs = all_probabilities(self._predictor(), records, novelty=novelty)
-        rows: list[Any] = [
-            [*cells, answer.suggestion] for answer, cells in sheet.rows(outputs, given)
-        ]
+        records, coding = self._records(X), Coding(min_confidence, max_novelty)
+        given = None if y is None else self._labels(y, len(records))
+        found = replace(predict(self._predictor(), records), decision=self._decision())
         return {
-            name: [list(row[i]) if isinstance(row[i], tuple) else row[i] for row in rows]
-            for i, name in enumerate([*sheet.columns, "suggestion"])
+            name: [list(cell) if isinstance(cell, tuple) else cell for cell in cells]
+            for name, cells in coding.columns(found, given).items()
         }
 
     def shares(self, X: Any, audit: Any = None, *, by: Any = None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from handful.backbones.devices import pick_device
 from handful.backbones.readers import Reader
 from handful.selection.signals import Signals
 from handful.selection.strategies import STRATEGIES
-from handful.task import read_task
+from handful.tables import read_task
 from tests.tiny import LABELS, PROMPTS, SUBJECTS, TEXTS
 
 NAMES = list(SUBJECTS)

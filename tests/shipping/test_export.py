@@ -198,7 +198,7 @@ def test_a_student_that_learns_nothing_on_the_cpu_either_is_not_saved(
 def refusal(run, model_folder, monkeypatch):
     """The error of an export that never got as far as asking the model."""
     Path("large.csv").write_text("\n".join(["text", *POOL]))
-    monkeypatch.setattr("handful.commands.export.stream_probabilities", None)
+    monkeypatch.setattr("handful.commands.export.stream_predictions", None)
 
     def command(*flags, model=model_folder):
         error = run("export", model, "--pool=large.csv", "-o", "out", *flags, status=2).err

@@ -4,7 +4,8 @@ import pytest
 
 from handful import HandfulError
 from handful.study.ledger import Ledger, digest
-from handful.task import Task, read_task
+from handful.tables import read_task
+from handful.task import Task
 from handful.training.recipes import resolve_settings
 
 TASK = read_task(

@@ -7,7 +7,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from handful import HandfulError
 from handful.records import Examples
-from handful.task import read_task
+from handful.tables import read_task
 from handful.training.data import Data
 from handful.training.head import HeadLearner
 from handful.training.ridge import Linear, Scaling, equalising_offsets

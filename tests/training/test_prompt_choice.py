@@ -5,7 +5,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
 import handful
-from handful.task import read_task
+from handful.tables import read_task
 from handful.task.prompt_sets import yes_or_no
 from handful.training.prompt_choice import probe_errors
 from tests.tiny import LABELS, TEXTS

@@ -47,17 +47,15 @@ def predict(
 ) -> None:
     """Add a prediction and its confidence to every row."""
     from handful.commands.predict import predict_file
+    from handful.model.coded_sheet import Coding
 
     predict_file(
         model,
         texts,
         options,
+        Coding(min_confidence, max_novelty, bool(labelled), novelty, probabilities),
         labelled=labelled or (),
         review=review,
-        probabilities=probabilities,
-        min_confidence=min_confidence,
-        novelty=novelty or max_novelty is not None,
-        max_novelty=max_novelty,
         device=device,
         scheduler=scheduler,
         output=output,

@@ -9,8 +9,7 @@ from handful._util.outputs import STANDARD_STREAM
 from handful.cli import options as shared
 from handful.cli.table_options import OutputFormat, as_flags, reads_tables
 from handful.errors import command_line, note, plural
-from handful.tables import ReadOptions
-from handful.task import read_task
+from handful.tables import ReadOptions, read_task
 
 _STRATEGY = (
     "auto (the default), random, kmeans, ipusd, entropy, lowest-confidence, breaking-ties, pp-kl, "

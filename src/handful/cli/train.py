@@ -11,9 +11,8 @@ from handful.cli.printing import columns, show
 from handful.cli.table_options import reads_tables
 from handful.errors import HandfulError, command_line
 from handful.records import Record
-from handful.tables import ReadOptions
+from handful.tables import ReadOptions, read_task
 from handful.tables.cells import as_text
-from handful.task import read_task
 from handful.training.recipes import resolve_settings
 
 _LABELLED = "Tables of texts and their labels. With none, give --labels and --pool."

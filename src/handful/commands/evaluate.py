@@ -15,7 +15,7 @@ from handful.quality.thresholds import Threshold, check_precision
 from handful.records import Examples, Label, RowLabel, each_label, is_blank
 from handful.storage.manifest import save_decision
 from handful.storage.opening import find_folder, open_predictor
-from handful.tables import ReadOptions, read_labelled
+from handful.tables import ReadOptions, read_annotations
 
 
 def evaluate_files(
@@ -76,7 +76,13 @@ def evaluate_files(
 def read_audit(model: Predictor, files: Sequence[str], options: ReadOptions) -> Examples:
     """The labelled rows that the model would read."""
     options = replace(options, multi_label=model.decision.multi_label)
-    examples = read_labelled(files, options, model.fields, model.columns, model.labels, audit=True)
+    found, fields = read_annotations(
+        files, options, model.fields, model.columns, model.labels, purpose="audit"
+    )
+    found = [x for x in found if x.label is not None]
+    examples = Examples(
+        [x.record for x in found], [x.label for x in found], fields, [x.place for x in found]
+    )
     kept = [row for row, x in enumerate(examples.records) if not is_blank(x, model.decision.ignore)]
     if not kept:
         raise HandfulError("The model's task ignores all of these texts. Give it others.")

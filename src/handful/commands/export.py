@@ -14,7 +14,6 @@ from handful._util.progress import track
 from handful._util.sampling import draw_candidates
 from handful.backbones.devices import cpu_if_too_large, pick_device
 from handful.backbones.hub import licence_of, public_name, revision_of
-from handful.commands.journal import Journal
 from handful.errors import HandfulError, listing, note, plural
 from handful.export.card import write_card
 from handful.export.check import check_learned, check_onnx, choose
@@ -22,10 +21,11 @@ from handful.export.novelty import distil_novelty
 from handful.export.onnx_file import to_onnx, write_int8
 from handful.export.student import Student
 from handful.model.decision import Decision
+from handful.model.journal import Journal
 from handful.model.novelty import Novelty
-from handful.model.predictor import stream_probabilities
+from handful.model.predictions import predict_rows, stream_predictions
 from handful.model.trained import Model
-from handful.quality.metrics import wilson_interval
+from handful.quality.intervals import wilson_interval
 from handful.records import Examples, Floats, Record, each_label, in_order
 from handful.storage import manifest
 from handful.storage.exported import ONNX
@@ -91,7 +91,7 @@ def export_model(
             "max_length": pupil.max_length,
             "whole_text": True,
             "decision": decision.to_json(),
-            "seen": teacher.seen.marks,
+            "seen": teacher.seen.keyed().marks,
             "student": public_name(base),
             "student_revision": revision_of(base),
             "student_licence": licence_of(base),
@@ -116,16 +116,21 @@ def export_model(
 
 def _for_a_student(own: Decision) -> Decision:
     """Without what was fitted to the teacher's logits."""
-    return Decision(
-        own.labels, ignore=own.ignore, multi_label=own.multi_label, as_matrix=own.as_matrix
-    )
+    return replace(own.without_thresholds(), shares=None)
 
 
 def _read_known(teacher: Model, files: Sequence[str], options: ReadOptions) -> Examples:
     if not files:
         return Examples([], [], {}, [])
     options = replace(options, multi_label=teacher.decision.multi_label)
-    known = read_labelled(files, options, teacher.fields, teacher.columns, teacher.labels)
+    known = read_labelled(
+        files,
+        options,
+        teacher.fields,
+        teacher.columns,
+        teacher.labels,
+        codebook=teacher.decision.codebook,
+    )
     given = dict.fromkeys(label for row in known.labels for label in each_label(row))
     if unknown := [label for label in given if label not in teacher.labels]:
         raise HandfulError(
@@ -156,15 +161,15 @@ def _job_name(folder: Path, records: Sequence[Record]) -> str:
 def _ask_teacher(teacher: Model, records: Sequence[Record], job: Path) -> tuple[Floats, Floats]:
     """Its probabilities, and each row's novelty or else NaN."""
     keep_only(job)
-    novelty = teacher.has_novelty
-    journal = Journal(job / "answers", len(teacher.labels) + novelty, len(records))
+    journal = Journal(job / "answers", teacher, len(records))
     if chunks := list(journal.replay()):
         note(f"Reusing the model's answers for {plural(journal.n_rows, 'text')}.")
     with track("Asking the model", len(records) - journal.n_rows) as advance:
         left = records[journal.n_rows :]
-        chunks += journal.record(stream_probabilities(teacher, left, advance, novelty=novelty))
-    answers = np.concatenate(chunks)
-    return (answers[:, :-1], answers[:, -1]) if novelty else (answers, answers[:, 0] * np.nan)
+        chunks += journal.record(stream_predictions(teacher, left, advance))
+    answers = predict_rows(teacher, []).joined(chunks)
+    novelty = np.full(len(answers), np.nan) if answers.novelty is None else answers.novelty
+    return answers.probabilities, novelty
 
 
 def _write(

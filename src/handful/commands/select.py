@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handful._util.cluster import connect
 from handful._util.outputs import Names, claim_output
+from handful.annotations import Origin
 from handful.selection.selector import Selector
 from handful.tables import (
     ReadOptions,
@@ -16,7 +17,7 @@ from handful.tables import (
     open_table,
     read_labelled,
     read_records,
-    write_selected,
+    write_sheet,
 )
 from handful.task.prompts import quoting
 
@@ -53,15 +54,9 @@ def select_file(
         positions = selector.select(
             read_records(table, fields), done.records if done else (), cluster
         )
-        write_selected(
-            table,
-            positions,
-            selector.task.labels,
-            output,
-            fields=fields,
-            output_format=output_format,
-            audit=selector.audit,
-            multi_label=selector.task.multi_label,
+        origins = dict.fromkeys(positions, Origin("picked", for_audit=selector.audit))
+        write_sheet(
+            table, origins, selector.task, output, fields=fields, output_format=output_format
         )
     return len(positions)
 

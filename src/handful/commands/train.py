@@ -43,13 +43,15 @@ def train_files(
         with quoting(task.prompts):
             examples = Examples([], [], {}, [])
             if labelled:
-                examples = read_labelled(labelled, options, task.fields, known=task.labels)
+                examples = read_labelled(
+                    labelled, options, task.fields, known=task.labels, codebook=task.codebook
+                )
         kept = [row for row, x in enumerate(examples.records) if not is_blank(x, task.ignore)]
         if n_ignored := len(examples.records) - len(kept):
             note(f"Left out {plural(n_ignored, 'row')} whose text the task ignores.")
             examples = examples.take(kept)
-        if labels is not None:
-            task.check_known(examples.labels)
+        if labels is not None or task.names_every_label:
+            task.check_known(examples)
         unlabelled = []
         if pool is not None:
             table = open_table(pool, replace(options, label_column=None))

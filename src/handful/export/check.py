@@ -10,7 +10,7 @@ import numpy as np
 
 from handful.errors import HandfulError
 from handful.model.decision import Decision
-from handful.model.predictor import predict_chunk
+from handful.model.predictions import predict_rows
 from handful.records import Floats, Mask, Record
 from handful.storage.exported import TOKENIZER, ExportedModel
 
@@ -51,9 +51,9 @@ def check_onnx(
     teacher: Floats,
 ) -> Check:
     model = ExportedModel(file, file.with_name(TOKENIZER), content)
-    predict_chunk(model, records[:4])  # the first calls are slow
+    predict_rows(model, records[:4])  # the first calls are slow
     start = time.perf_counter()
-    probabilities, _ = predict_chunk(model, records)
+    probabilities = predict_rows(model, records).probabilities
     speed = len(records) / (time.perf_counter() - start)
     chosen, of_teacher = map(model.decision.likeliest, (probabilities, teacher))
     return Check(file, precision, chosen, _agreement(chosen, of_teacher), speed)

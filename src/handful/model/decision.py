@@ -1,15 +1,17 @@
 """From class logits to answers. Every way of asking a model goes through this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.quality.kinds import LabelKind, kind_of
 from handful.records import Floats, Label, Mask, RowLabel
+from handful.task import Task
+from handful.task.codebook import Codebook
 
 DECIMALS = 6
 """Of a confidence as people see it, and so as it is compared with a threshold."""
@@ -28,11 +30,14 @@ class Decision:
     min_confidence: float = 0.0  # given for one use, and not stored
     shares: tuple[float, ...] | None = None  # of the classes in the texts to come, if not equal
     ignore: tuple[str, ...] = ()  # more texts that count as blank
-    multi_label: bool = False  # each label is a yes or no of its own, and a yes from one half up
+    multi_label: bool = False
     as_matrix: bool = False  # Python's answers are an indicator matrix, as the labels were
     # The least probability at which each label is given, if an audit has set them. None: never.
+    # With several labels a text, one more may follow, for the answer "none of these".
     thresholds: tuple[float | None, ...] | None = None
+    parent_thresholds: tuple[float | None, ...] | None = None  # the same, for ``parents``
     precision: float | None = None  # that the thresholds keep
+    codebook: Codebook = field(default_factory=Codebook)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -41,21 +46,51 @@ class Decision:
             "multi_label": self.multi_label,
             "as_matrix": self.as_matrix,
             "thresholds": self.thresholds,
+            "parent_thresholds": self.parent_thresholds,
             "precision": self.precision,
+            "codebook": self.codebook.to_json(),
         }
 
     @classmethod
     def from_json(cls, labels: tuple[Label, ...], content: Mapping[str, Any]) -> Self:
-        shares, thresholds = content.get("shares"), content.get("thresholds")
+        def numbers(key: str) -> Any:
+            return content.get(key) and tuple(content[key])
+
         return cls(
             labels,
-            shares=shares and tuple(shares),
+            shares=numbers("shares"),
             ignore=tuple(content.get("ignore", ())),
             multi_label=content.get("multi_label", False),
             as_matrix=content.get("as_matrix", False),
-            thresholds=thresholds and tuple(thresholds),
+            thresholds=numbers("thresholds"),
+            parent_thresholds=numbers("parent_thresholds"),
             precision=content.get("precision"),
+            codebook=Codebook(**content.get("codebook", {})),
         )
+
+    @property
+    def kind(self) -> LabelKind:
+        return kind_of(self.multi_label)
+
+    @property
+    def task(self) -> Task:
+        """What a person needs to label texts as this does."""
+        return Task(self.labels, None, {}, self.codebook, self.ignore, self.multi_label)
+
+    @property
+    def parents(self) -> tuple[Label, ...]:
+        """The codebook's themes, and the labels that have none. Empty if it has no themes."""
+        parents = tuple(dict.fromkeys(map(self.codebook.parent_of, self.labels)))
+        return parents if parents != self.labels else ()
+
+    def of_parents(self) -> Self:
+        """The decision among ``parents``."""
+        thresholds = self.thresholds and (self.parent_thresholds or (None,) * len(self.parents))
+        own = replace(self, labels=self.parents, thresholds=thresholds, parent_thresholds=None)
+        return replace(own, shares=None, codebook=Codebook())
+
+    def without_thresholds(self) -> Self:
+        return replace(self, thresholds=None, parent_thresholds=None, precision=None)
 
     def scores(self, logits: Floats) -> NDArray[np.float64]:
         """The logits that the probabilities are made of."""
@@ -66,44 +101,37 @@ class Decision:
         return np.asarray(logits.astype(float) + np.log(self.shares or 1))
 
     def probabilities(self, logits: Floats) -> NDArray[np.float64]:
-        scores = self.scores(logits)
-        if self.multi_label:
-            return np.asarray(np.exp(-np.logaddexp(0, -scores)))
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        return np.asarray(odds / odds.sum(1, keepdims=True))
+        return self.kind.probabilities(self.scores(logits))
 
     def likeliest(self, probabilities: Floats) -> Mask:
         """Which classes each row would get, however unsure."""
-        if self.multi_label:
-            return np.asarray(probabilities >= 0.5)
-        return np.asarray(np.arange(len(self.labels)) == probabilities.argmax(1)[:, None])
+        return self.kind.likeliest(probabilities)
 
     def confidences(self, probabilities: Floats) -> Floats:
         """The chance that each row's likeliest answer is right: with several labels, all of it."""
-        sides = np.maximum(probabilities, 1 - probabilities)
-        chances = sides.prod(1) if self.multi_label else probabilities.max(1)
-        return np.asarray(chances.round(DECIMALS))
-
-    def choose(self, probabilities: Floats) -> Mask:
-        """Which classes each row gets. A label that passes its threshold needs no other to."""
-        least = [np.inf if each is None else each for each in self.thresholds or [0]]
-        passes = probabilities.round(DECIMALS) >= np.array(least)
-        is_confident = self.confidences(probabilities) >= self.min_confidence
-        return np.asarray(self.likeliest(probabilities) & passes & is_confident[:, None])
+        return self.kind.confidences(probabilities).round(DECIMALS)
 
     def is_sure(self, probabilities: Floats) -> Mask:
-        """Which rows get all of their likeliest answer."""
-        is_whole = (self.choose(probabilities) == self.likeliest(probabilities)).all(1)
-        return np.asarray(is_whole & (self.confidences(probabilities) >= self.min_confidence))
+        """Which rows get an answer. All of it must pass, so no row gets a part of its labels."""
+        chosen, confidences = self.likeliest(probabilities), self.confidences(probabilities)
+        n_labels = len(self.labels)
+        least = [np.inf if each is None else each for each in self.thresholds or [0] * n_labels]
+        passes = ((probabilities.round(DECIMALS) >= least[:n_labels]) | ~chosen).all(1)
+        passes &= chosen.any(1) | (confidences >= max(least[n_labels:], default=0))
+        return np.asarray(passes & (confidences >= self.min_confidence))
+
+    def choose(self, probabilities: Floats) -> Mask:
+        """Which classes each row gets: none, if it is unsure."""
+        return np.asarray(self.likeliest(probabilities) & self.is_sure(probabilities)[:, None])
 
     def row_label(self, chosen: Mask) -> RowLabel:
-        labels = tuple(compress(self.labels, chosen))
-        return labels if self.multi_label else labels[0]
+        return self.kind.row_label(self.labels, chosen)
 
     def answers(self, probabilities: Floats) -> list[Answer]:
         chosen, confidences = self.choose(probabilities), self.confidences(probabilities).tolist()
-        answered = self.is_sure(probabilities) | chosen.any(1)
         return [
-            Answer(self.row_label(own) if has_answer else None, None if np.isnan(each) else each)
-            for own, has_answer, each in zip(chosen, answered, confidences, strict=True)
+            Answer(self.row_label(own) if is_sure else None, None if np.isnan(each) else each)
+            for own, is_sure, each in zip(
+                chosen, self.is_sure(probabilities), confidences, strict=True
+            )
         ]

@@ -24,6 +24,7 @@ class Outputs(NamedTuple):
     logits: Floats  # (records, classes)
     novelty: Floats  # (records,): NaN from a model that has none
     n_shortened: int
+    view_logits: Floats | None = None  # (records, views, classes), weighted: they add up to logits
 
 
 class Predictor(Protocol):
@@ -83,7 +84,7 @@ def predict_chunk(
     ]
     advance(len(records) - len(rows))
     if rows:
-        logits, novel, n_shortened = model.outputs(
+        logits, novel, n_shortened, _ = model.outputs(
             [records[row] for row in rows], scaled(advance, len(rows))
         )
         result[rows] = np.column_stack([model.decision.probabilities(logits), novel])

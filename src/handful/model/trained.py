@@ -36,7 +36,7 @@ def blend(
             logits, cut = view.logits(records, share)
         weighted.append(weight * logits)
         shortened |= cut
-    return Outputs(np.sum(weighted, axis=0), novel, int(shortened.sum()))
+    return Outputs(np.sum(weighted, axis=0), novel, int(shortened.sum()), np.stack(weighted, 1))
 
 
 def find_view(views: Views, kind: type[Kind]) -> Kind | None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from handful.errors import plural
-from handful.quality.metrics import wilson_interval
+from handful.quality.intervals import wilson_interval
 from handful.records import Floats, Indices, Label, RowLabel
 
 CAVEAT = "Chosen rows are not a random sample, so the accuracy on all your texts can differ."

@@ -7,11 +7,10 @@ from itertools import compress
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 
 from handful.errors import plural
 from handful.quality.estimate import N_WEAKEST, Suspect
-from handful.quality.metrics import f1_scores, macro_f1_interval, wilson_interval
+from handful.quality.intervals import f1_scores, macro_f1_interval, wilson_interval
 from handful.records import Floats, Indices, Label, Mask
 
 _CAVEAT = "Chosen rows have more of the rare labels than your texts, so expect less on those."
@@ -94,7 +93,7 @@ def rank_label_doubts(
     """
     against = np.where(given, -logits, logits)
     suggested = given ^ (np.arange(len(labels)) == against.argmax(1)[:, None])
-    confidences = expit(against.max(1) - math.log(len(labels)))
+    confidences = np.exp(-np.logaddexp(0, math.log(len(labels)) - against.max(1)))
     return [
         Suspect(
             int(rows[i]),

@@ -1,6 +1,5 @@
 """Accuracy and per-class figures of predictions against true labels."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from handful.errors import plural
+from handful.quality.intervals import f1_scores, macro_f1_interval, wilson_interval
 from handful.records import Floats, Indices, Label, RowLabel, each_label
 
-_Z = 1.959964  # intervals are 95%
 _N_RESAMPLES = 1000
 
 
@@ -92,36 +91,6 @@ def evaluate(
 
 def is_right(truth: RowLabel, prediction: RowLabel) -> bool:
     return set(each_label(truth)) == set(each_label(prediction))
-
-
-def count_confusion(true: Indices, predicted: Indices, n_classes: int) -> Indices:
-    counts = np.bincount(true * n_classes + predicted, minlength=n_classes**2)
-    return counts.reshape(n_classes, n_classes)
-
-
-def wilson_interval(share: float, n_rows: float) -> tuple[float, float]:
-    weight = _Z**2 / n_rows
-    middle = (share + weight / 2) / (1 + weight)
-    half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return float(max(middle - half, 0)), float(min(middle + half, 1))
-
-
-def f1_scores(hits: Indices, n_mentions: Indices) -> tuple[Floats, float]:
-    """Each class's, and the mean of those that occur as a true label or as a prediction."""
-    f1 = 2 * hits / n_mentions.clip(1)
-    return f1, float(f1.sum() / max(np.count_nonzero(n_mentions), 1))
-
-
-def macro_f1_interval(hits: Indices, n_mentions: Indices) -> tuple[float, float]:
-    """From Wilson's interval for each class's hits among the rows that mention it.
-
-    That share J gives F1 = 2J / (1 + J), and the classes' margins add in squares.
-    """
-    counts = zip(hits, n_mentions - hits, strict=True)
-    shares = np.array([(h / n, *wilson_interval(h / n, n)) for h, n in counts if n] or [(0, 0, 1)])
-    f1, lows, highs = (2 * shares / (1 + shares)).T
-    below, above = (math.dist(f1, ends) / len(f1) for ends in (lows, highs))
-    return float(f1.mean()) - below, float(f1.mean()) + above
 
 
 def _bootstrap_macro_f1(sizes: Indices, hits: csr_array, mentions: csr_array) -> list[float]:

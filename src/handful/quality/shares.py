@@ -9,7 +9,7 @@ import scipy
 
 from handful.errors import HandfulError
 from handful.quality.audit import Audit, can_use_model, sampling_weights
-from handful.quality.metrics import wilson_interval
+from handful.quality.intervals import wilson_interval
 from handful.records import Floats, Indices, Label, Mask
 
 THIN_ROWS = 30

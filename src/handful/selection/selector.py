@@ -15,9 +15,9 @@ from handful.errors import HandfulError, listing, note, plural, unknown_name, wa
 from handful.records import Examples, Label, Record, each_label, is_blank
 from handful.selection.signals import Signals, load_trained
 from handful.selection.strategies import AUTO, STRATEGIES, needs
-from handful.tables import indicator_names, to_labels, to_records
+from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
 from handful.tables.labels import label_key
-from handful.task import Task, TaskSource, read_task
+from handful.task import Task
 from handful.task.prompts import quoting
 
 
@@ -234,6 +234,6 @@ def _as_trained(given: Task, own: Task) -> Task:
     return replace(
         own,
         labels=given.labels or own.labels,
-        descriptions={**own.descriptions, **given.descriptions},
+        codebook=own.codebook | given.codebook,
         ignore=given.ignore + own.ignore,
     )

@@ -13,7 +13,7 @@ from handful._util.cluster import Cluster
 from handful._util.outputs import staged
 from handful._util.progress import track
 from handful.defaults import ENCODER, SMALL_ENCODER
-from handful.model.predictor import all_probabilities
+from handful.model.predictions import predict
 from handful.records import Examples, Floats, Label, Record
 from handful.selection.auto import Rows
 from handful.selection.frozen import load_features, read_blocks, read_with
@@ -70,7 +70,7 @@ class Signals:
     def probabilities(self) -> Floats:
         """(candidates, labels): a trained model's own answers, or else the prompts' guesses."""
         if self.trained:
-            return all_probabilities(self.trained, self.records)
+            return predict(self.trained, self.records).probabilities
         # Some label words are likelier than others whatever the text.
         return np.asarray(softmax(self.logits.mean(1) - self.logits.mean((0, 1)), axis=1))
 

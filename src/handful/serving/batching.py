@@ -71,7 +71,7 @@ class Batcher:
                 batch += records
             self._n_waiting -= len(batch)
             try:
-                logits, novelty, n_shortened = await self._ask(batch)
+                logits, novelty, n_shortened, _ = await self._ask(batch)
             except Refusal as refusal:
                 for _, answer in parts:
                     if not answer.done():

@@ -134,7 +134,7 @@ async def _outputs(
     batcher: Batcher, records: list[Record], request: PredictRequest
 ) -> tuple[Floats, Floats]:
     """Logits and novelty."""
-    logits, novelty, may_be_cut = await batcher.outputs(records)
+    logits, novelty, may_be_cut, _ = await batcher.outputs(records)
     side = (request.truncation_direction or "").lower()
     if may_be_cut and (request.truncate is False or side):
         for position, record in enumerate(records):

@@ -10,11 +10,12 @@ import handful
 from handful._util.outputs import staged
 from handful.errors import HandfulError, listing
 from handful.model.decision import Decision
-from handful.storage.migration import from_format_1
+from handful.model.seen import Seen
+from handful.storage.migration import from_format_1, from_format_2
 
 MANIFEST = "handful.json"
 CARD = "README.md"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _WEIGHTS = (".safetensors", ".onnx")
 
 
@@ -39,6 +40,7 @@ def write(folder: Path, kind: Literal["trained", "export"], content: Mapping[str
 def save_decision(folder: Path, decision: Decision) -> None:
     """Replace a model's decision, and leave its other files as they are."""
     content = read(folder) | {"format_version": FORMAT_VERSION, "decision": decision.to_json()}
+    content["seen"] = Seen(content["seen"]).keyed().marks
     with staged(folder / MANIFEST) as draft:
         _write_json(draft, content)
 
@@ -60,6 +62,7 @@ def read(folder: Path) -> dict[str, Any]:
         )
     try:
         content = from_format_1(content) if version == 1 else content
+        content = from_format_2(content) if version in (1, 2) else content
         if not (version and all(isinstance(content[key], dict) for key in ("files", "checksums"))):
             raise KeyError("format_version")
     except (LookupError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""Format 1 of handful.json as format 2. The other files are read as they are."""
+"""Each earlier format of handful.json as the next one. The other files are read as they are."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -44,6 +44,12 @@ def from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
         "backbones": [],
         "views": [prompts, head] if old["embedding_weight"] else [prompts],
     }
+
+
+def from_format_2(old: Mapping[str, Any]) -> dict[str, Any]:
+    new = dict(old)
+    codebook = {"descriptions": new.pop("descriptions", {})}
+    return new | {"decision": old["decision"] | {"codebook": codebook}}
 
 
 def _members(old: Mapping[str, Any], has_probe: bool) -> Iterator[dict[str, Any]]:

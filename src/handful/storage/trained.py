@@ -15,8 +15,7 @@ from handful.model.novelty import Novelty
 from handful.model.predictor import check_working
 from handful.model.seen import Seen
 from handful.model.trained import Model
-from handful.quality.estimate import GUESSING, Estimate
-from handful.quality.label_estimate import LabelEstimate
+from handful.quality.estimate import GUESSING
 from handful.storage import manifest
 from handful.storage.card import write_card
 from handful.task import Task
@@ -37,7 +36,6 @@ def save_model(model: Model, folder: Path) -> None:
             "prompts": [prompt.template for prompt in task.prompts],
             "prompt_set": task.prompt_set and task.prompt_set.name,
             "words": task.words,
-            "descriptions": task.descriptions,
             "columns": model.columns,
             "recipe": model.recipe,
             "settings": {**model.settings, **names},
@@ -50,7 +48,7 @@ def save_model(model: Model, folder: Path) -> None:
                 for weight, view in model.views
             ],
             "novelty": model.novelty and model.novelty.save(draft),
-            "seen": model.seen.marks,
+            "seen": model.seen.keyed().marks,
         }
         write_card(model, draft)
         manifest.write(draft, "trained", content)
@@ -82,15 +80,14 @@ def load_model(folder: Path, device: torch.device) -> Model:
 
 
 def _restore(folder: Path, content: Mapping[str, Any], device: torch.device) -> Model:
-    labels = tuple(content["labels"])
+    labels, tallies = tuple(content["labels"]), content["held_out"]
     decision = Decision.from_json(labels, content["decision"])
     kinds = {learner.view.kind: learner.view for learner in LEARNERS}
-    estimate = LabelEstimate if decision.multi_label else Estimate
     task = Task(
         labels,
         stored_set(content["prompts"], content["prompt_set"]) if content["prompts"] else None,
         {label: tuple(given) for label, given in content["words"].items()},
-        content["descriptions"],
+        decision.codebook,
         decision.ignore,
         decision.multi_label,
         decision.as_matrix,
@@ -107,6 +104,6 @@ def _restore(folder: Path, content: Mapping[str, Any], device: torch.device) -> 
         settings=content["settings"],
         seed=content["seed"],
         backbones=content["backbones"],
-        estimate=estimate(labels, content["held_out"]) if content["held_out"] else None,
+        estimate=decision.kind.stored_estimate(labels, tallies) if tallies else None,
         seen=Seen(content["seen"]),
     )

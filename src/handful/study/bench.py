@@ -19,7 +19,7 @@ from handful.backbones.pretrained import load_masked_lm
 from handful.backbones.trunk_cache import TrunkCache
 from handful.errors import HandfulError
 from handful.model.decision import Decision
-from handful.model.predictor import all_probabilities
+from handful.model.predictions import predict
 from handful.model.prompt_view import Member, Prompts
 from handful.quality.metrics import evaluate
 from handful.records import Examples, Floats
@@ -200,7 +200,7 @@ def _fit_whole(setup: Setup, trial: Trial, work: Path, device: str | None) -> Re
         pool=setup.pool,
         work=folder,
     )
-    result = _figures(setup, all_probabilities(model, setup.test.records))
+    result = _figures(setup, predict(model, setup.test.records).probabilities)
     shutil.rmtree(folder)
     estimate = model.estimate.to_json() if model.estimate else {}
     return result | {f"estimated_{k}": estimate[k] for k in ("accuracy", "interval") if estimate}

@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from handful.errors import HandfulError
-from handful.records import Examples, copy_key, is_blank
+from handful.records import Examples, Label, copy_key, is_blank
 from handful.study.ledger import digest
 from handful.study.spec import Study, TaskSpec
-from handful.tables import ReadOptions, read_labelled
+from handful.tables import ReadOptions, read_annotations
+from handful.tables.fields import Hints
 from handful.task import Task
 from handful.task.language import is_english
 from handful.task.prompts import quoting
@@ -43,10 +44,19 @@ class Data:
 
     def read(self, path: Path) -> Examples:
         fields, known = self.pool.fields, list(dict.fromkeys(self.pool.labels))
-        rows = read_labelled(
-            [path], ReadOptions(multi_label=False), list(fields), fields, known, strict=False
-        )
-        return _not_ignored(rows, self.spec.task)
+        return _not_ignored(_read_rows(path, list(fields), fields, known), self.spec.task)
+
+
+def _read_rows(
+    path: Path, wanted: Sequence[str] | None, hints: Hints | None, known: Sequence[Label]
+) -> Examples:
+    """Every labelled row, copies too, as the papers count them."""
+    options = ReadOptions(multi_label=False)
+    found, fields = read_annotations([path], options, wanted, hints, known, strict=False)
+    rows = [each for each in found if each.label is not None]
+    return Examples(
+        [x.record for x in rows], [x.label for x in rows], fields, [x.place for x in rows]
+    )
 
 
 def load_data(spec: TaskSpec, study: Study) -> Data:
@@ -56,9 +66,7 @@ def load_data(spec: TaskSpec, study: Study) -> Data:
             "--data, or set `pool` in the study file."
         )
     with quoting(spec.task.prompts):
-        pool = read_labelled(
-            [spec.pool], ReadOptions(multi_label=False), spec.task.fields, known=spec.task.labels
-        )
+        pool = _read_rows(spec.pool, spec.task.fields, None, spec.task.labels)
     pool, generator = _not_ignored(pool, spec.task), random.Random(study.file.seed)
     if spec.test:
         test = Data(spec, pool, pool).read(spec.test)

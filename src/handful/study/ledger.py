@@ -51,5 +51,5 @@ def _as_json(value: Task | Settings) -> Any:
         "labels": value.labels,
         "prompt_set": prompts,
         "words": value.words,
-        "descriptions": value.descriptions,
+        "descriptions": value.codebook.descriptions,
     }

@@ -12,7 +12,8 @@ from handful._util.sampling import candidate_limit
 from handful._util.toml_files import check_keys, reading_toml
 from handful.errors import HandfulError, unknown_name
 from handful.selection.strategies import STRATEGIES
-from handful.task import Task, read_task
+from handful.tables import read_task
+from handful.task import Task
 from handful.training.recipes import WITHOUT_FINETUNING, Settings, resolve_settings
 
 _Checked = TypeVar("_Checked", bound=BaseModel)

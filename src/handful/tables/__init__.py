@@ -1,11 +1,12 @@
 """Users' files, in and out. This package knows nothing of models."""
 
+from handful.tables.codebook import TaskSource, read_task
 from handful.tables.fields import Fields, find_fields, read_records
 from handful.tables.in_memory import indicator_names, to_labels, to_records
-from handful.tables.labelled import read_labelled
+from handful.tables.labelled import read_annotations, read_labelled
 from handful.tables.options import ReadOptions
 from handful.tables.readers import open_table
-from handful.tables.sheets import write_selected
+from handful.tables.sheets import write_selected, write_sheet
 from handful.tables.table import Table
 from handful.tables.writers import check_output, write_extended
 
@@ -13,14 +14,18 @@ __all__ = [
     "Fields",
     "ReadOptions",
     "Table",
+    "TaskSource",
     "check_output",
     "find_fields",
     "indicator_names",
     "open_table",
+    "read_annotations",
     "read_labelled",
     "read_records",
+    "read_task",
     "to_labels",
     "to_records",
     "write_extended",
     "write_selected",
+    "write_sheet",
 ]

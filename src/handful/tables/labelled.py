@@ -1,19 +1,25 @@
-"""Labelled examples, from one file or from one file a round."""
+"""People's answers, from one file or from one file a round."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+from handful.annotations import Annotation, Origin, Purpose, as_examples, in_present_names
 from handful.errors import HandfulError, listing, note, plural, warn
-from handful.records import Examples, Label, Record, copy_key, each_label, is_blank
-from handful.tables.cells import Cell, Row, is_empty
-from handful.tables.fields import Fields, Hints, cell_at, find_fields, record_maker
-from handful.tables.headings import AUDIT_LABEL
+from handful.records import Examples, Label, Record, is_blank
+from handful.tables.cells import Cell, Row, as_text, is_empty
+from handful.tables.fields import Fields, Hints, cell_at, find_fields, record_maker, value_paths
+from handful.tables.headings import AUDIT_LABEL, ROW, is_selection
 from handful.tables.label_column import LabelColumn, OnlyAudit, find_label_column
 from handful.tables.labels import Classes, parse
 from handful.tables.options import ReadOptions
+from handful.tables.origins import DRAWN, read_origin
 from handful.tables.readers import open_table
 from handful.tables.table import Table
+from handful.task.codebook import Codebook
+
+_NO_CODEBOOK = Codebook()
 
 
 def read_labelled(
@@ -23,126 +29,195 @@ def read_labelled(
     hints: Hints | None = None,
     known: Sequence[Label] = (),
     *,
-    audit: bool = False,
-    with_audits: bool = False,
+    codebook: Codebook = _NO_CODEBOOK,
+    purpose: Purpose | None = "training",
     strict: bool = True,
 ) -> Examples:
-    """The rows of ``paths`` that have both a text and a label.
+    """Each labelled text of ``paths`` once, with the label that ``resolve`` gives it."""
+    found, fields = read_annotations(
+        paths, options, wanted, hints, known, codebook=codebook, purpose=purpose, strict=strict
+    )
+    return as_examples(found, fields)
 
-    A label that equals one of ``known`` but for case, spacing or type comes back as that one.
-    An ``audit`` has its labels in ``audit_label``, or else in ``label``, and keeps every row.
-    Otherwise audited rows count only ``with_audits``, and a later file's label for a text wins.
+
+def read_annotations(
+    paths: Sequence[str | Path],
+    options: ReadOptions,
+    wanted: Sequence[str] | None = None,
+    hints: Hints | None = None,
+    known: Sequence[Label] = (),
+    *,
+    codebook: Codebook = _NO_CODEBOOK,
+    purpose: Purpose | None = "training",
+    strict: bool = True,
+    may_be_empty: bool = False,
+) -> tuple[list[Annotation], Fields]:
+    """The answers in ``paths``, row by row, and the columns that the first file's texts are in.
+
+    A label that equals one of ``known`` but for case, spacing or type comes back as that one, and
+    so does its code or earlier name. For the ``purpose`` of training, audited rows are left out.
+    For an audit, the labels are in ``audit_label`` or else in ``label``. None reads both.
     ``hints`` and ``strict`` are as in ``find_fields``.
     """
-    classes = Classes(known, options.multi_label)
+    names = [*known, *(old for old in codebook.heirs(known) if old not in known)]
+    classes = Classes(names, options.multi_label)
     first: Fields = {}
-    rows: list[tuple[Record, str, str]] = []
-    file_of: dict[str, int] = {}
-    for number, path in enumerate(paths):
+    rows: list[tuple[Annotation, str]] = []
+    for path in paths:
         table = open_table(path, options)
-        fields = find_fields(
+        fields = sheet_fields(table, list(first) or wanted) or find_fields(
             table, list(first) or wanted, hints or first, strict=strict and bool(hints)
         )
         first = first or fields
         try:
-            column = find_label_column(table, fields, known, audit=audit)
+            columns = _label_columns(table, fields, names, purpose)
         except OnlyAudit:
-            if not with_audits and len(paths) == 1:
+            if len(paths) == 1:
                 raise
-            if not with_audits:
-                note(f"{table.name} is an audit, so it is left out.")
-                continue
-            column = find_label_column(table, fields, known, audit=True)
-        if AUDIT_LABEL in table.columns and column.name != AUDIT_LABEL and not audit:
-            audited = find_label_column(table, fields, known, audit=True) if with_audits else None
-            column = _beside_audit(table, column, audited)
-        note(f"{table.name}: reading labels from {listing([column.name, *column.others])}.")
-        rows += (own := list(labelled_rows(table, fields, column, classes)))
-        file_of |= {place: number for _, _, place in own}
-    examples = _settled(rows, classes, first)
-    if not examples.records:
+            note(f"{table.name} is an audit, so it is left out.")
+            continue
+        rows += _rows(table, fields, columns, classes, keep_blank=purpose != "training")
+    found = in_present_names(_settled(rows, classes), known, codebook)
+    if purpose == "training":
+        found = [each for each in found if each.purpose == purpose]
+    if not (may_be_empty or any(each.label is not None for each in found)):
         raise HandfulError(
             f"No row of {', '.join(map(str, paths))} has both a text and a label. Fill in the "
             "labels and save the file, or choose their column with --label-column."
         )
-    return examples if audit else _latest(examples, [file_of[at] for at in examples.places])
+    return found, first
 
 
-def _beside_audit(table: Table, column: LabelColumn, audited: LabelColumn | None) -> LabelColumn:
-    """An audited row has the label that ``audited`` reads, or none."""
-    mark = cell_at(table.columns, AUDIT_LABEL)
+def annotations_in(
+    table: Table, fields: Fields, column: LabelColumn, known: Sequence[Label] = ()
+) -> list[Annotation]:
+    """The answers in one column of an open table, which may be none."""
+    classes = Classes(known, table.options.multi_label)
+    purpose: Purpose = "audit" if column.name == AUDIT_LABEL else "training"
+    found = _settled(list(_rows(table, fields, {purpose: column}, classes)), classes)
+    return [each for each in found if each.label is not None]
 
-    def read(row: Row) -> Cell:
-        return column.read(row) if is_empty(mark(row)) else audited and audited.read(row)
 
-    return replace(column, read=read)
+def sheet_fields(table: Table, wanted: Sequence[str] | None = None) -> Fields | None:
+    """The columns that a sheet's rows were chosen by. Its labels are about those texts."""
+    if DRAWN not in table.columns:
+        return None
+    cells = map(cell_at(table.columns, DRAWN), table.sample)
+    origin = next(filter(None, (read_origin(cell, table.name) for cell in cells)), None)
+    if origin is None or set(wanted or origin.fields) != set(origin.fields):
+        return None
+    columns = list(chain.from_iterable(origin.fields.values()))
+    if not columns or not set(columns) <= set(value_paths(table.columns, table.sample)):
+        return None
+    note(f"{table.name}: reading the texts from {listing(columns)}, as when it was written.")
+    return {field: tuple(origin.fields[field]) for field in wanted or origin.fields}
 
 
-def _latest(examples: Examples, files: Sequence[int]) -> Examples:
-    """Without the rows whose text a later file labels otherwise."""
-    keys = list(map(copy_key, examples.records))
-    answers = [frozenset(each_label(label)) for label in examples.labels]
-    last = dict(zip(keys, files, strict=True))
-    final = {
-        (key, x) for key, x, file in zip(keys, answers, files, strict=True) if file == last[key]
-    }
-    kept = [each in final for each in zip(keys, answers, strict=True)]
-    if n_overruled := kept.count(False):
-        note(
-            f"A later file labels the text of {plural(n_overruled, 'row')} otherwise, first "
-            f"{examples.places[kept.index(False)]}. The later file wins."
+def _label_columns(
+    table: Table, fields: Fields, known: Sequence[Label], purpose: Purpose | None
+) -> dict[Purpose, LabelColumn]:
+    try:
+        column = find_label_column(table, fields, known, audit=purpose == "audit")
+    except OnlyAudit:
+        if purpose == "training":
+            raise
+        column = find_label_column(table, fields, known, audit=True)
+    note(f"{table.name}: reading labels from {listing([column.name, *column.others])}.")
+    if purpose == "audit" or (column.name == AUDIT_LABEL and purpose is None):
+        return {"audit": column}
+    if AUDIT_LABEL not in table.columns or column.name == AUDIT_LABEL:
+        return {"training": column}
+    audited = cell_at(table.columns, AUDIT_LABEL)
+    unaudited = replace(column, read=lambda x: column.read(x) if is_empty(audited(x)) else None)
+    if purpose == "training" or all(map(is_empty, map(audited, table.rows()))):
+        return {"training": unaudited}
+    return {"training": unaudited, "audit": find_label_column(table, fields, known, audit=True)}
+
+
+def _rows(
+    table: Table,
+    fields: Fields,
+    columns: dict[Purpose, LabelColumn],
+    classes: Classes,
+    *,
+    keep_blank: bool = False,
+) -> Iterator[tuple[Annotation, str]]:
+    """Each answer, still without its label, and the key that ``classes`` will give that under.
+
+    With ``keep_blank``, the rows that an audit asked for and left blank come too, with the key "".
+    """
+    make_record, textless, unlabelled = record_maker(table.columns, fields), [], []
+    n_rows = 0
+    for n_rows, (number, row) in enumerate(table.numbered_rows(), 1):  # noqa: B007
+        cells = {purpose: column.read(row) for purpose, column in columns.items()}
+        purpose = next((key for key, cell in cells.items() if _is_filled(cell)), None)
+        if purpose is None:
+            unlabelled.append((number, row) if keep_blank and "audit" in columns else None)
+        elif is_blank(record := make_record(row)):
+            textless.append(number)
+        else:
+            if classes.multi_label is None:
+                classes.multi_label = columns[purpose].multi_label
+            answer = _annotation(table, number, row, record, purpose)
+            yield answer, classes.add(cells[purpose], answer.place)
+    # A file that is mostly unlabelled is a pool with a sample in it, unless handful drew its rows.
+    was_asked = is_selection(table.columns) or 2 * len(unlabelled) < n_rows
+    if was_asked and keep_blank and list(columns) == ["audit"]:
+        for number, row in filter(None, unlabelled):
+            if not is_blank(record := make_record(row)):
+                yield _annotation(table, number, row, record, "audit"), ""
+    elif unlabelled:
+        note(f"{table.name}: {plural(len(unlabelled), 'row')} without a label left out.")
+    if textless:
+        warn(
+            f"{table.name}: {plural(len(textless), 'labelled row')} without a text left out: "
+            f"{table.unit} {listing(textless)}."
         )
-    return examples.take([row for row, is_kept in enumerate(kept) if is_kept])
+
+
+def _is_filled(cell: Cell) -> bool:
+    return any(parse(part) is not None for part in (cell if isinstance(cell, tuple) else [cell]))
+
+
+def _annotation(
+    table: Table, number: int, row: Row, record: Record, purpose: Purpose
+) -> Annotation:
+    place = table.place(number)
+    if not is_selection(table.columns):
+        return Annotation(record, None, table.name, purpose, place)
+    cells = dict(zip(table.columns, row, strict=True))
+    origin, position = read_origin(cells.get(DRAWN), place), as_text(cells[ROW])
+    if origin is None and {"status", "suggestion"} <= cells.keys():  # a review with no record
+        origin = Origin("review")
+    if origin and origin.for_audit and not origin.drawn:
+        purpose = "audit"
+    at = int(position) if position.isdecimal() else None
+    return Annotation(record, None, table.name, purpose, place, at, origin)
+
+
+def _settled(rows: Sequence[tuple[Annotation, str]], classes: Classes) -> list[Annotation]:
+    answers = classes.settle()
+    found = [replace(each, label=answers.get(key)) for each, key in rows]
+    if marked := [each.place for each, key in rows if key and answers[key] is None]:
+        note(
+            f"{plural(len(marked), 'row')} with a mark such as ? or [] for a label left out, "
+            f"first {marked[0]}."
+        )
+    if classes.multi_label and any(each.label is not None for each in found):
+        note("A text may have any number of labels.")
+    return found
 
 
 def examples_in(
     table: Table, fields: Fields, column: LabelColumn, known: Sequence[Label] = ()
 ) -> Examples:
-    """The labelled rows of one open table, which may be none."""
-    classes = Classes(known, table.options.multi_label)
-    return _settled(list(labelled_rows(table, fields, column, classes)), classes, fields)
+    found = annotations_in(table, fields, column, known)
+    records, labels = [x.record for x in found], [x.label for x in found]
+    return Examples(records, labels, fields, [x.place for x in found])
 
 
 def labelled_rows(
     table: Table, fields: Fields, column: LabelColumn, classes: Classes
 ) -> Iterator[tuple[Record, str, str]]:
-    """The record, the key in ``classes`` and the place of each row that may be usable."""
-    if classes.multi_label is None:
-        classes.multi_label = column.multi_label
-    n_unlabelled, blank, make_record = 0, [], record_maker(table.columns, fields)
-    for number, row in table.numbered_rows():
-        cell = column.read(row)
-        if all(parse(part) is None for part in (cell if isinstance(cell, tuple) else [cell])):
-            n_unlabelled += 1
-        elif is_blank(record := make_record(row)):
-            blank.append(number)
-        else:
-            place = table.place(number)
-            yield record, classes.add(cell, place), place
-    if n_unlabelled:
-        note(f"{table.name}: {plural(n_unlabelled, 'row')} without a label left out.")
-    if blank:
-        warn(
-            f"{table.name}: {plural(len(blank), 'labelled row')} without a text left out: "
-            f"{table.unit} {listing(blank)}."
-        )
-
-
-def _settled(rows: Sequence[tuple[Record, str, str]], classes: Classes, fields: Fields) -> Examples:
-    answers = classes.settle()
-    kept = [
-        (record, answer, at) for record, key, at in rows if (answer := answers[key]) is not None
-    ]
-    if unanswered := [place for _, key, place in rows if answers[key] is None]:
-        note(
-            f"{plural(len(unanswered), 'row')} with a mark such as ? or [] for a label left out, "
-            f"first {unanswered[0]}."
-        )
-    if kept and classes.multi_label:
-        note("A text may have any number of labels.")
-    return Examples(
-        records=[record for record, _, _ in kept],
-        labels=[answer for _, answer, _ in kept],
-        fields=fields,
-        places=[place for _, _, place in kept],
-    )
+    rows = _rows(table, fields, {"training": column}, classes)
+    return ((each.record, key, each.place) for each, key in rows)

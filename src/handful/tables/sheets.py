@@ -1,14 +1,21 @@
 """Sheets for people to label: some of a table's rows, with an empty column for the answer."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from handful.errors import listing, note
-from handful.records import Label
-from handful.tables.cells import NO_LABELS, as_text
+from handful._util.outputs import STANDARD_STREAM, Names, claim_output
+from handful.annotations import Origin
+from handful.errors import HandfulError, listing, note, plural
+from handful.tables.cells import NO_LABELS, Row, as_text, is_empty
 from handful.tables.fields import Hints, cell_at
-from handful.tables.headings import AUDIT_LABEL, LABEL, ROW
+from handful.tables.headings import AUDIT_LABEL, LABEL, LABEL_NAMES, ROW, is_selection, name_key
+from handful.tables.options import ReadOptions
+from handful.tables.origins import DRAWN, origin_cell
+from handful.tables.readers import open_table
 from handful.tables.table import Table
 from handful.tables.writers import (
     changed_error,
@@ -18,56 +25,131 @@ from handful.tables.writers import (
     write_output,
 )
 from handful.tables.writers.output import Output
+from handful.task import Task
 
 _LABEL_COLUMNS = 4
+_ANSWER = re.compile(r"(audit_)?label(_\d\d?)?")
 
 
-def write_selected(
+def write_sheet(
     table: Table,
-    positions: Sequence[int],
-    labels: Sequence[Label],
+    origins: Mapping[int, Origin],
+    task: Task,
     path: str | Path,
     *,
     fields: Hints,
     output_format: str | None = None,
-    audit: bool = False,
-    multi_label: bool = False,
-    extra: Mapping[str, Mapping[int, object]] | None = None,
+    extra: Mapping[int, Mapping[str, object]] | None = None,
+    extra_columns: Sequence[str] = (),
 ) -> None:
-    """Write the rows at ``positions``, counted from 0, in input order and ready to be labelled.
+    """Write the rows at the positions of ``origins``, in input order and ready to be labelled.
 
-    An ``audit`` is labelled in ``audit_label``. ``extra`` holds more columns, by position.
+    An audit is labelled in ``audit_label``. ``extra`` has each row's cells of ``extra_columns``.
     """
-    kind, extra = choose_format(path, table, output_format), extra or {}
-    answer = AUDIT_LABEL if audit else LABEL
-    n_answers = min(max(len(labels), 2), _LABEL_COLUMNS) if multi_label and kind == "xlsx" else 1
+    if refusal := _refusal(path):  # someone has filled it in since the command began
+        raise refusal
+    kind = choose_format(path, table, output_format)
+    is_audit = bool(origins) and all(each.for_audit for each in origins.values())
+    answer, several = AUDIT_LABEL if is_audit else LABEL, task.multi_label
+    n_answers = min(max(len(task.labels), 2), _LABEL_COLUMNS) if several and kind == "xlsx" else 1
     answers = [answer, *(f"{answer}_{number}" for number in range(2, n_answers + 1))]
     # A nested text gets a column of its own, where a person can read it.
     nested = [c for group in fields.values() for c in group if c not in table.columns]
     cells = [cell_at(table.columns, column) for column in nested]
-    chosen = set(map(int, positions))
-    rows = [
-        [*row, *(cell(row) for cell in cells), at, *(plain_cell(x.get(at)) for x in extra.values())]
-        + [None] * n_answers
-        for at, row in enumerate(islice(table.rows(), max(chosen, default=-1) + 1))
-        if at in chosen
-    ]
-    if len(rows) != len(chosen):
+    columns = output_columns(table, [*nested, ROW, DRAWN, *extra_columns, *answers])
+    renamed = dict(zip(table.columns, columns, strict=False))
+    texts = {field: [renamed.get(c, c) for c in group] for field, group in fields.items()}
+    splits = task.codebook.fingerprint(task.labels)
+
+    def extended(at: int, row: Row) -> Row:
+        origin = origin_cell(replace(origins[at], fields=texts, splits=splits))
+        more = [plain_cell((extra or {})[at].get(name)) for name in extra_columns]
+        return [*row, *(cell(row) for cell in cells), at, origin, *more, *[None] * n_answers]
+
+    numbered = enumerate(islice(table.rows(), max(origins, default=-1) + 1))
+    rows = [extended(at, row) for at, row in numbered if at in origins]
+    if len(rows) != len(origins):
         raise changed_error(table)
-    columns = output_columns(table, [*nested, ROW, *extra, *answers])
-    is_ascii = all(as_text(cell).isascii() for row in [columns, labels, *rows] for cell in row)
+    definitions = {x: text for x in task.labels if (text := task.description_of(x))}
+    is_ascii = all(as_text(c).isascii() for row in [columns, task.labels, *rows] for c in row)
     output = Output(
         table,
         columns,
         rows,
         byte_order_mark=not is_ascii,
-        positions=chosen,
+        positions=origins.keys(),
         n_answers=n_answers,
-        multi_label=multi_label,
-        labels=labels,
+        multi_label=several,
+        labels=task.labels,
+        definitions=definitions,
         fields=fields,
     )
     write_output(output, path, kind)
-    if multi_label and kind in ("csv", "tsv", "xlsx"):
+    if several and kind in ("csv", "tsv", "xlsx"):
         how = f"one label in each of {listing(answers)}" if n_answers > 1 else "labels joined by ;"
         note(f"Give each text {how}, or {NO_LABELS} if none applies. An empty row is not labelled.")
+    if definitions and kind != "xlsx":
+        lines = (f"\n  {label}: {' '.join(text.split())}" for label, text in definitions.items())
+        note(f"Label by these definitions, which an .xlsx sheet would show:{''.join(lines)}")
+
+
+@contextmanager
+def claim_table(
+    path: str | Path | None,
+    *,
+    force: bool,
+    inputs: Names,
+    also_read: Names = (),
+    source: Table | None = None,
+) -> Iterator[None]:
+    """``claim_output``, which also refuses to replace people's labels, whatever the flags say.
+
+    The labels in an earlier output do not count if it only copied them from ``source``.
+    """
+    refusal = _refusal(path, source)
+    with claim_output(path, force=force or bool(refusal), inputs=inputs, also_read=also_read):
+        if refusal:
+            raise refusal
+        yield
+
+
+def _refusal(path: str | Path | None, source: Table | None = None) -> HandfulError | None:
+    if path is None or str(path) == STANDARD_STREAM or not Path(path).is_file():
+        return None
+    try:
+        table = open_table(path, ReadOptions())
+        n_labels = _count_labels(table)
+    except HandfulError:  # no table, so no sheet
+        return None
+    if n_labels <= (_count_labels(source) if source and not is_selection(table.columns) else 0):
+        return None
+    return HandfulError(
+        f"{path} holds labels on {plural(n_labels, 'row')}, which no flag replaces. Choose "
+        "another output, or delete the file yourself."
+    )
+
+
+def _count_labels(table: Table) -> int:
+    is_sheet = is_selection(table.columns)
+    answers = [
+        at
+        for at, name in enumerate(table.columns)
+        if _ANSWER.fullmatch(name) or (name_key(name) in LABEL_NAMES and not is_sheet)
+    ]
+    return sum(any(not is_empty(row[at]) for at in answers) for row in answers and table.rows())
+
+
+def write_selected(
+    table: Table,
+    positions: Sequence[int],
+    labels: Sequence[str],
+    path: str,
+    *,
+    fields: Hints,
+    output_format: str | None = None,
+    audit: bool = False,
+    multi_label: bool = False,
+) -> None:
+    origins = dict.fromkeys(map(int, positions), Origin("picked", for_audit=audit))
+    task = Task(tuple(labels), multi_label=multi_label)
+    write_sheet(table, origins, task, path, fields=fields, output_format=output_format)

@@ -1,5 +1,12 @@
-"""What is asked: labels, prompts, label words and language."""
+"""What is asked: labels and their codebook, prompts, label words and language."""
 
-from handful.task.definition import Task, TaskSource, read_task
+from importlib import import_module
+from typing import Any
 
-__all__ = ["Task", "TaskSource", "read_task"]
+from handful.task.definition import Task
+
+__all__ = ["Task"]
+
+
+def read_task(source: Any) -> Task:
+    return import_module("handful.tables").read_task(source)  # type: ignore[no-any-return]

@@ -1,27 +1,25 @@
-"""A task: labels, and optionally prompts and label words."""
+"""A task: labels, and optionally their codebook, prompts and label words."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from textwrap import shorten
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-from handful._util.toml_files import check_keys, reading_toml
+from handful._util.toml_files import check_keys
 from handful.errors import HandfulError, listing, unknown_name
-from handful.records import MAX_CLASSES, Label, Record, RowLabel, each_label
+from handful.records import MAX_CLASSES, Examples, Label, Record, RowLabel, each_label
+from handful.task.codebook import KEYS, Codebook, name_of
 from handful.task.label_names import as_phrase, asserted_label, is_meaningful
 from handful.task.prompt_sets import PROMPT_SETS, PromptSet, plausible_sets
 from handful.task.prompts import Prompt, fields_of
 
-TaskSource: TypeAlias = "Task | Mapping[str, Any] | str | os.PathLike[str] | None"
 _MAX_ASKED = 120  # characters, so that a prompt leaves room for the text
 
 
 @dataclass(frozen=True)
 class Task:
-    """``words`` and ``descriptions`` are keyed by a label's name as a string, as TOML has it.
+    """``words`` is keyed by a label's name as a string, as TOML has it.
 
     A label without an entry in ``words`` takes its words from its name. An empty entry means
     that they are to be learned. The texts in ``ignore`` count as blank.
@@ -30,10 +28,36 @@ class Task:
     labels: tuple[Label, ...] = ()
     prompt_set: PromptSet | None = None
     words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    descriptions: Mapping[str, str] = field(default_factory=dict)
+    codebook: Codebook = field(default_factory=Codebook)
     ignore: tuple[str, ...] = ()
     multi_label: bool = False
     as_matrix: bool = False  # the labels are an indicator matrix's columns, and keep their order
+
+    @classmethod
+    def from_mapping(cls, content: Mapping[str, Any]) -> Self:
+        """From what a task file holds."""
+        check_keys(content, ("labels", "prompts", "ignore", "multi_label"))
+        labels = content.get("labels", ())
+        if isinstance(labels, str) or not isinstance(labels, Mapping | Sequence):
+            raise HandfulError(
+                "labels must be a list of names, or one [labels.NAME] table per label."
+            )
+        entries, words = labels if isinstance(labels, Mapping) else {}, {}
+        for label, entry in entries.items():
+            if not isinstance(entry, Mapping):
+                raise HandfulError(
+                    f"The label {label!r} needs a table: [labels.{label}], then its keys."
+                )
+            check_keys(entry, ("words", *KEYS))
+            if "words" in entry:
+                words[name_of(label)] = _strings(entry["words"], f"The words of {label!r}")
+        ignore = _strings(content.get("ignore", ()), "ignore")
+        if not isinstance(multi_label := content.get("multi_label", False), bool):
+            raise HandfulError(f"multi_label must be true or false, not {multi_label!r}.")
+        names, codebook = _check_labels(list(labels)), Codebook.of(entries)
+        return cls(names, None, words, codebook, ignore, multi_label).with_prompts(
+            content.get("prompts")
+        )
 
     @property
     def prompts(self) -> tuple[Prompt, ...]:
@@ -60,20 +84,29 @@ class Task:
         if isinstance(labels, str):
             raise HandfulError(f"labels must be a list, such as {labels.split(',')!r}.")
         task = replace(self, labels=_check_labels(list(labels)))
-        names = {_key(label) for label in task.labels}
-        if lost := [label for label in self.labels if _key(label) not in names]:
+        names = {name_of(label) for label in task.labels}
+        if lost := [label for label in self.labels if name_of(label) not in names]:
             raise HandfulError(
                 f"The task describes {listing(lost)}, but the labels are {listing(task.labels)}. "
                 "Use the same names in both."
             )
         return task
 
-    def check_known(self, seen: Iterable[RowLabel]) -> None:
+    @property
+    def names_every_label(self) -> bool:
+        """False for a task that only says something of a few: their words, or what "yes" asks."""
+        return len(self.labels) > 1 and any(self.words_of(x) is None for x in self.labels)
+
+    def check_known(self, examples: Examples) -> None:
         """Where the user has named all the classes, any other label is a mistake."""
-        if extra := [label for label in _distinct(seen) if label not in self.labels]:
+        names = set(map(name_of, self.labels))
+        extra = [label for label in _distinct(examples.labels) if name_of(label) not in names]
+        rows = zip(examples.places, examples.labels, strict=True)
+        if places := [place for place, own in rows if set(each_label(own)) & set(extra)]:
             raise HandfulError(
                 f"Some rows are labelled {listing(extra)}, but the labels given are "
-                f"{listing(self.labels)}. Correct the rows, or add to the labels."
+                f"{listing(self.labels)}: {listing(places, 5)}. Correct the rows, add to the "
+                "labels, or put the old name in the codebook's column 'was'."
             )
 
     def including(self, seen: Iterable[RowLabel]) -> Self:
@@ -81,8 +114,10 @@ class Task:
         if self.as_matrix:
             return self
         found = _distinct(seen)
-        names = {_key(label) for label in found}
-        unseen = [label for label in self.labels if label not in found and _key(label) not in names]
+        names = {name_of(label) for label in found}
+        unseen = [
+            label for label in self.labels if label not in found and name_of(label) not in names
+        ]
         return replace(self, labels=_check_labels(found + unseen))
 
     def sorted(self) -> Self:
@@ -99,7 +134,7 @@ class Task:
         return replace(self, prompt_set=replace(self.prompt_set, prompts=self.prompts[:count]))
 
     def words_of(self, label: Label) -> tuple[str, ...] | None:
-        return self.words.get(_key(label))
+        return self.words.get(name_of(label))
 
     def phrases_of(self, label: Label) -> tuple[str, ...]:
         """The label words to start from: the given ones, the prompt set's, or else the name."""
@@ -127,7 +162,7 @@ class Task:
         return shorten(phrase, _MAX_ASKED, placeholder="") or None
 
     def description_of(self, label: Label) -> str | None:
-        return self.descriptions.get(_key(label))
+        return self.codebook.description_of(label)
 
     def named_examples(self) -> list[tuple[str, int]]:
         """The descriptions, and the names that say something, each with its class's index."""
@@ -138,49 +173,8 @@ class Task:
         return examples
 
 
-def read_task(source: TaskSource) -> Task:
-    """A task from a TOML file, or from a mapping of the same shape."""
-    if source is None or isinstance(source, Task):
-        return Task() if source is None else source
-    if isinstance(source, Mapping):
-        return _from_mapping(source)
-    if not isinstance(source, str | os.PathLike):
-        raise HandfulError(f"task must be a TOML file's path or a dict, not {source!r}.")
-    with reading_toml(Path(source), "task") as content:
-        return _from_mapping(content)
-
-
 def _distinct(seen: Iterable[RowLabel]) -> list[Label]:
     return list(dict.fromkeys(label for row in seen for label in each_label(row)))
-
-
-def _key(label: Label) -> str:
-    if isinstance(label, float) and label.is_integer():
-        return str(int(label))
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
-def _from_mapping(content: Mapping[str, Any]) -> Task:
-    check_keys(content, ("labels", "prompts", "ignore", "multi_label"))
-    labels = content.get("labels", ())
-    if isinstance(labels, str) or not isinstance(labels, Mapping | Sequence):
-        raise HandfulError("labels must be a list of names, or one [labels.NAME] table per label.")
-    words, descriptions = {}, {}
-    for label, entry in labels.items() if isinstance(labels, Mapping) else ():
-        if not isinstance(entry, Mapping):
-            raise HandfulError(
-                f'The label {label!r} needs a table: [labels.{label}], then words = ["..."].'
-            )
-        check_keys(entry, ("words", "description"))
-        if "words" in entry:
-            words[_key(label)] = _strings(entry["words"], f"The words of {label!r}")
-        if "description" in entry:
-            descriptions[_key(label)] = str(entry["description"])
-    ignore = _strings(content.get("ignore", ()), "ignore")
-    if not isinstance(multi_label := content.get("multi_label", False), bool):
-        raise HandfulError(f"multi_label must be true or false, not {multi_label!r}.")
-    task = Task(_check_labels(list(labels)), None, words, descriptions, ignore, multi_label)
-    return task.with_prompts(content.get("prompts"))
 
 
 def _read_prompts(prompts: object) -> PromptSet:

@@ -7,9 +7,7 @@ import numpy as np
 from handful.model.decision import Decision
 from handful.model.trained import Views
 from handful.quality.calibration import fit_weights
-from handful.quality.estimate import AnyEstimate, Estimate, Suspect, rank_doubts
-from handful.quality.label_estimate import LabelEstimate, rank_label_doubts
-from handful.quality.metrics import count_confusion
+from handful.quality.estimate import AnyEstimate, Suspect
 from handful.records import Floats, Mask
 from handful.training.data import Data, balancing_weights
 from handful.training.learner import Fitted, Learner
@@ -59,17 +57,10 @@ def _as_yes_or_no(logits: Floats, targets: Floats) -> tuple[Floats, Floats]:
 
 def estimate_from(held_out: Floats, data: Data, decision: Decision) -> AnyEstimate | None:
     rows = ~np.isnan(held_out[:, 0])
-    if decision.multi_label:
-        given, chosen = data.targets[rows] > 0, decision.scores(held_out[rows]) >= 0
-        return LabelEstimate.of(decision.labels, given, chosen) if given.any() else None
-    classes, answers = data.targets[rows].argmax(1), decision.scores(held_out[rows]).argmax(1)
-    confusion = count_confusion(classes, answers, len(decision.labels))
-    return Estimate(decision.labels, confusion.tolist()) if len(set(classes)) > 1 else None
+    chosen = decision.likeliest(decision.probabilities(held_out[rows]))
+    return decision.kind.estimate(decision.labels, data.targets[rows] > 0, chosen)
 
 
-def doubts_from(held_out: Floats, data: Data) -> list[Suspect]:
-    rows, labels = np.flatnonzero(~np.isnan(held_out[:, 0])), data.task.labels
-    if data.task.multi_label:
-        return rank_label_doubts(held_out[rows], data.targets[rows] > 0, rows, labels)
-    probabilities = Decision(labels).probabilities(held_out[rows])
-    return rank_doubts(probabilities, data.targets[rows].argmax(1), rows, labels)
+def doubts_from(held_out: Floats, data: Data, decision: Decision) -> list[Suspect]:
+    rows = np.flatnonzero(~np.isnan(held_out[:, 0]))
+    return decision.kind.doubts(decision.labels, held_out[rows], data.targets[rows] > 0, rows)

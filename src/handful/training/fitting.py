@@ -72,7 +72,11 @@ def fit(
     fits = [learner.fit(data, pool) for learner in learners]
     views, held_out = weigh_views(fits, learners, data)
     decision = Decision(
-        task.labels, ignore=task.ignore, multi_label=task.multi_label, as_matrix=task.as_matrix
+        task.labels,
+        ignore=task.ignore,
+        multi_label=task.multi_label,
+        as_matrix=task.as_matrix,
+        codebook=task.codebook,
     )
     unadapted, assumed = fits, None
 
@@ -109,4 +113,4 @@ def fit(
         estimate=estimate,
         seen=Seen.of(examples.records),
     )
-    return model, Report(estimate, doubts_from(held_out, data))
+    return model, Report(estimate, doubts_from(held_out, data, decision))

@@ -12,6 +12,7 @@ from handful.records import Label
 from handful.tables.cells import NO_LABELS, Cell, Row, as_text, is_missing
 from handful.tables.formulas import guard, is_guarded
 from handful.tables.headings import is_selection, unused_name
+from handful.tables.origins import DRAWN
 from handful.tables.table import Table
 from handful.tables.writers.output import Output
 
@@ -19,6 +20,7 @@ MAX_ROWS = 1_048_575
 MAX_CHARS = 32_767
 _MAX_EXACT = {int: 10**15, float: float("inf")}
 _WIDEST = 80
+_BOX_CHARS = 60
 _SHEET_NAME = re.compile(r"[^][:*?/\\']{1,31}")
 _FIX = "Write .csv, .jsonl or .parquet instead."
 _STYLES: dict[str, dict[str, Any]] = {
@@ -84,7 +86,8 @@ class _Sheet:
             if index in self._answers:
                 cells = self._choices
             longest = max(len(as_text(cell)) for cell in [name, *cells])
-            self._sheet.set_column(index, index, min(longest + 4, _WIDEST))
+            hidden = {"hidden": name == DRAWN and bool(self._answers)}
+            self._sheet.set_column(index, index, min(longest + 4, _WIDEST), None, hidden)
             self._sheet.write_string(0, index, name, self._styles["header"])
         self._sheet.freeze_panes(1, 0)
 
@@ -102,6 +105,8 @@ class _Sheet:
         self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
         if self._answers and self._output.labels and n_rows:
             self._add_drop_down(self._choices, n_rows)
+        if self._output.definitions:
+            self._add_definitions()
 
     def _write_cell(self, number: int, index: int, cell: Cell) -> None:
         sheet, styles = self._sheet, self._styles
@@ -126,11 +131,22 @@ class _Sheet:
         elif text:
             self._sheet.write_string(number, index, text, style)
 
+    def _add_definitions(self) -> None:
+        """In a box beside the answers, where they are in view and cannot be read as rows."""
+        pairs = self._output.definitions.items()
+        entries = [f"{as_text(label)}: {' '.join(text.split())}" for label, text in pairs]
+        n_lines = sum(len(entry) // _BOX_CHARS + 2 for entry in entries)
+        size = {"width": 7 * _BOX_CHARS, "height": 19 * n_lines + 40, "object_position": 3}
+        text = "\n\n".join(["What the labels mean", *entries])
+        self._sheet.insert_textbox(1, self._last + 1, text, size | {"x_offset": 12, "y_offset": 6})
+
     def _add_drop_down(self, labels: Sequence[Label], n_rows: int) -> None:
         """The labels go on a hidden sheet: a list typed into the rule holds only 255 characters."""
         choices = self._book.add_worksheet(unused_name("labels", [self._sheet.name.casefold()]))
         for number, label in enumerate(labels):
             choices.write_string(number, 0, as_text(label))
+            if definition := self._output.definitions.get(label):
+                choices.write_string(number, 1, definition)
         choices.hide()
         rule = {
             "validate": "list",
