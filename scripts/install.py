@@ -1,4 +1,7 @@
-"""Installs this checkout into .venv at the pinned versions. `install.py dev` adds the tools."""
+"""Installs this checkout into .venv. `install.py dev` adds the tools.
+
+It takes the pinned versions or, where they have no wheels, any that pyproject.toml allows.
+"""
 
 import os
 import subprocess
@@ -22,7 +25,13 @@ def install(*extras: str) -> None:
         run(sys.executable, "-m", "venv", ".venv")
     project = f".[{','.join(extras)}]" if extras else "."
     print("Installing into .venv, which takes a few minutes the first time.", flush=True)
-    run(PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "--editable", project)
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", project]
+    pinned = [*pip, "--only-binary=:all:", "--constraint=constraints.txt"]
+    if os.environ.get("CI"):
+        run(*pinned)
+    elif subprocess.run(pinned, cwd=ROOT, capture_output=True).returncode:
+        print("The pinned versions cannot be installed here, so others are tried.", flush=True)
+        run(*pip, "--prefer-binary")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 import difflib
 import importlib
 import logging
-import os
+import re
 import shlex
-import subprocess
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -48,8 +48,32 @@ def plural(count: int, noun: str) -> str:
 
 def command_line(*words: object) -> str:
     """A command to suggest, quoted for the user's shell."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["handful", *map(str, words)])
+    quote = _quote_on_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(["handful", *(quote(str(word)) for word in words)])
+
+
+def _quote_on_windows(word: str) -> str:
+    """Double quotes suit every shell there, but for a few marks that each treats in its own way."""
+    if re.fullmatch(r"[\w./\\:=+-]+", word):
+        return word
+    if re.search(r'[$`"“”„]|%.*%', word):
+        if (shell := _shell()) in ("powershell", "pwsh"):
+            return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+        if shell != "cmd":
+            return shlex.quote(word)
+    # Backslashes before a quote are doubled. A % is safe from cmd only outside the quotes.
+    parts = word.split("%") if word.count("%") > 1 else [word]
+    escaped = (re.sub(r'(\\*)("|$)', r"\1\1\2\2", part) for part in parts)
+    return "^%".join(f'"{part}"' for part in escaped)
+
+
+def _shell() -> str:
+    import shellingham
+
+    try:
+        return str(shellingham.detect_shell()[0])
+    except OSError:
+        return "cmd"
 
 
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> HandfulError:

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import io
 import random
@@ -151,3 +152,13 @@ def test_limits(limit, make, monkeypatch):
 def test_no_encoding_makes_texts_of_other_bytes(encoding):
     with pytest.raises(HandfulError, match="neither a table nor text"):
         texts_of(save(random.Random(0).randbytes(4000), "survey.dta"), encoding=encoding)
+
+
+def test_a_workbook_that_excel_holds_is_not_blamed_on_its_path(monkeypatch):
+    def deny(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    path = save(b"PK", "survey.xlsx")
+    monkeypatch.setattr(Path, "open", deny)
+    with pytest.raises(HandfulError, match="Excel has it open"):
+        texts_of(path)

@@ -3,14 +3,18 @@
 import errno
 import hashlib
 import os
+import re
 import shutil
 import stat
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from pathlib import Path
-from typing import TypeAlias
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TypeAlias, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -18,9 +22,10 @@ from handful.errors import HandfulError, note
 
 STANDARD_STREAM = "-"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_PRIVATE = 0o700
+_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 2, 4)  # seconds between attempts
 _MAX_NAME_BYTES = 128  # leaves room for a prefix and a suffix on any file system
 
+_Result = TypeVar("_Result")
 Names: TypeAlias = Iterable[str | Path | None]
 """What a command was given. Those that name nothing on this machine are passed over."""
 
@@ -34,6 +39,20 @@ def beside(target: Path, purpose: str) -> Path:
     name = os.fsencode(target.name)
     stem = target.name if len(name) <= _MAX_NAME_BYTES else hashlib.sha256(name).hexdigest()
     return target.parent / f".{stem}.{purpose}"
+
+
+def is_leftover(path: PurePath) -> bool:
+    """Whether ``path`` is, or lies in, a draft or a lock, which a killed command leaves behind."""
+    return any(re.fullmatch(r"\..+\.(draft|lock)", part) for part in path.parts)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Closed to other users, except on Windows, where it has the rights of the folder above.
+
+    There, mode 700 sets an access list that files keep when they are moved out, so that no
+    colleague on a shared drive could open them.
+    """
+    folder.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True, exist_ok=True)
 
 
 @contextmanager
@@ -139,19 +158,30 @@ def _check_target(target: Path, *, force: bool, folder: bool) -> None:
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or a folder to, and move it to ``target`` on success."""
     hidden, real = beside(target, "draft"), _real(target)
-    _remove(hidden)
+    draft, is_finished = hidden / real.name, False
     try:
-        hidden.mkdir(_PRIVATE, parents=True)
-        yield (draft := hidden / real.name)
+        _remove(hidden)
+        make_private_folder(hidden)
+        yield draft
+        is_finished = True
         _flush(draft)
         _set_modes(draft, real)
         move_into_place(draft, real)
-    except BrokenPipeError:
-        raise
     except OSError as error:
-        raise write_error(target, error) from error
-    finally:
+        if is_finished and error.errno not in (*NO_ROOM, errno.EIO) and draft.exists():
+            raise HandfulError(
+                f"Cannot write {target}: {error.strerror or error}. Another program, such as "
+                f"Excel or a virus scanner, may have it open. The finished output is {draft}: "
+                "move it from there."
+            ) from error
         _remove(hidden)
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise write_error(target, error) from error
+    except BaseException:
+        _remove(hidden)
+        raise
+    _remove(hidden)
 
 
 def _set_modes(draft: Path, target: Path) -> None:
@@ -176,7 +206,7 @@ def _set_modes(draft: Path, target: Path) -> None:
 def work_folder(target: Path) -> Iterator[Path]:
     """A folder for work towards ``target``. What is in it outlives a failure, not a success."""
     folder = beside(target, "work")
-    folder.mkdir(_PRIVATE, exist_ok=True)
+    make_private_folder(folder)
     try:
         yield folder
     except BaseException:
@@ -199,24 +229,33 @@ def keep_only(job: Path) -> None:
 
 def _flush(path: Path) -> None:
     for file in filter(Path.is_file, _with_contents(path)):
-        with file.open("ab") as handle:
+        with _patiently(partial(file.open, "ab")) as handle:
             os.fsync(handle.fileno())
 
 
 def move_into_place(draft: Path, target: Path) -> None:
     if not target.is_dir():
-        draft.replace(target)
+        _patiently(lambda: draft.replace(target))
         return
     # No system call replaces a folder, so the old one steps aside until the new one is in place.
     old = beside(target, "old")
     _remove(old)
-    target.rename(old)
+    _patiently(lambda: target.rename(old))
     try:
-        draft.rename(target)
+        _patiently(lambda: draft.rename(target))
     except BaseException:
-        old.rename(target)
+        _patiently(lambda: old.rename(target))
         raise
     _remove(old)
+
+
+def _patiently(step: Callable[[], _Result]) -> _Result:
+    """A virus scanner or an indexer holds a new file for a moment, and nothing can move it."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return step()
+        time.sleep(pause)
+    return step()
 
 
 def _remove(path: Path) -> None:

@@ -54,6 +54,8 @@ class Source:
             fix = "Check the path"
             if error.errno in NO_ROOM:
                 fix = f"It is copied to {tempfile.gettempdir()}: make room there, or set TMPDIR"
+            elif isinstance(error, PermissionError):
+                fix = "Close it if another program such as Excel has it open, or ask for access"
             raise HandfulError(
                 f"Cannot read {self.name}: {error.strerror or error}. {fix}."
             ) from error
