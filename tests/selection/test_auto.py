@@ -76,3 +76,26 @@ def test_every_pick_is_spent_on_the_wanted_classes():
 def test_no_more_are_picked_than_are_free_even_if_all_are_alike():
     picks = Auto(np.zeros((5, WIDTH), "f4")).pick(names_of([], 2), names_of([0], 2), n=9, taken=[3])
     assert sorted(picks) == [0, 1, 2, 4]
+
+
+def test_a_text_weighs_as_its_copies():
+    features, _ = pool_of(400, 400, 1)
+    copies, unnamed = np.r_[np.ones(800), 210], names_of([], 2)
+    assert 800 not in Auto(features).pick(unnamed, unnamed, n=10)
+    assert 800 in Auto(features, copies).pick(unnamed, unnamed, n=3)
+
+
+def test_many_picks_are_made_in_batches_that_cover_as_well(monkeypatch):
+    features, _ = pool_of(*[40] * 10, spread=0.2)
+    unnamed = names_of([], 2)
+
+    def variance_left(rows):
+        process = GaussianProcessRegressor(DotProduct(0, "fixed"), alpha=0.3)
+        return np.sum(process.fit(features[rows], 0 * rows).predict(features, True)[1] ** 2)
+
+    one_by_one = Auto(features).pick(unnamed, unnamed, n=40)
+    monkeypatch.setattr("handful.selection.auto._MAX_BATCHES", 4)
+    batched = Auto(features).pick(unnamed, unnamed, n=40)
+    assert len(set(batched)) == 40
+    assert variance_left(batched) < 1.1 * variance_left(one_by_one)
+    assert variance_left(np.arange(0, 400, 10)) > 1.2 * variance_left(one_by_one)

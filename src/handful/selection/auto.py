@@ -5,6 +5,8 @@ label will tell about the others (Yu, Bi and Tresp 2006). ``auto`` picks the row
 again and again, weighted by the head's doubt about it and by how rare its likely class is.
 """
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +16,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from handful.records import Floats, Indices
+from handful.selection.coverage import Coverage, Space
 
-_N_WITNESSES = 1000  # the candidates that stand for the pool
+_MAX_BATCHES, _CHOICES_PER_PICK = 64, 4
 _NOISE = 0.3  # the head's penalty
 _SHARPNESS = 7.0  # from the head's scores to logits
 _HUNTING_SHARE = 1 / 3
@@ -32,6 +35,7 @@ class Auto:
     """Keep it for as long as the candidates stay the same: its first ``pick`` is the slowest."""
 
     features: Floats  # (candidates, width), as ``ridge.Scaling`` gives them
+    copies: Floats | None = None  # the rows of the pool that each stands for
 
     def pick(
         self,
@@ -66,18 +70,20 @@ class Auto:
         free = ~np.isin(range(len(scores)), [*taken, *pending])
         n = min(n, int(free.sum()))
         hunts = _plan_hunts(counts, is_known, wanted, n)
-        coverage = _Coverage(self.features, self._witnesses, self._similarities, labelled.features)
-        for row in pending:
-            coverage.add(row)
-        picks = []
-        for hunted in hunts:
-            among = np.flatnonzero(free)
-            if hunted is not None:
-                size = max(round(_SHORTLIST * len(free)), 1)
-                among = among[np.argsort(-scores[among, hunted], kind="stable")[:size]]
-            picks.append(among[(coverage.gains() * worth)[among].argmax()])
-            free[picks[-1]] = False
-            coverage.add(picks[-1])
+        coverage = Coverage(self._space, labelled.features)
+        coverage.add(list(pending))
+        picks: list[int] = []
+        size = max(math.ceil(n / _MAX_BATCHES), 1)
+        for start in range(0, n, size):
+            batch, values, shortlists = hunts[start : start + size], coverage.gains() * worth, {}
+            for hunted, count in Counter(batch).items():
+                among = np.flatnonzero(free)
+                if hunted is not None:
+                    n_likeliest = max(round(_SHORTLIST * len(free)), size)
+                    among = _highest(scores[:, hunted], among, n_likeliest)
+                shortlists[hunted] = _highest(values, among, _CHOICES_PER_PICK * count + size)
+            picks += coverage.take([shortlists[hunted] for hunted in batch], worth)
+            free[picks] = False
         return np.array(picks, int)
 
     def scores(self, labelled: Rows, named: Rows) -> Floats:
@@ -95,12 +101,13 @@ class Auto:
         return np.asarray(scores)
 
     @cached_property
-    def _witnesses(self) -> Indices:
-        return np.unique(np.linspace(0, len(self.features) - 1, _N_WITNESSES).astype(int))
+    def _space(self) -> Space:
+        copies = np.ones(len(self.features)) if self.copies is None else self.copies
+        return Space(self.features, copies)
 
-    @cached_property
-    def _similarities(self) -> Floats:
-        return self.features @ self.features[self._witnesses].T
+
+def _highest(values: Floats, among: Indices, n: int) -> Indices:
+    return among[np.argsort(-values[among], kind="stable")[:n]]
 
 
 def _worth(probabilities: Floats, counts: Floats, multi_label: bool) -> Floats:
@@ -125,30 +132,3 @@ def _plan_hunts(
             hunts[place] = rarest
             counts[rarest] += 1
     return hunts
-
-
-class _Coverage:
-    """The process's covariance between candidates and witnesses, given the rows so far."""
-
-    def __init__(
-        self, features: Floats, witnesses: Indices, similarities: Floats, labelled: Floats
-    ) -> None:
-        self._features, self._witnesses = features, witnesses
-        root = np.linalg.cholesky(labelled @ labelled.T + _NOISE * np.eye(len(labelled)))
-        # The covariance is the features' product, less that of these.
-        self._told = np.linalg.inv(root).astype("f4") @ (labelled @ features.T)
-        self._covariances = similarities - self._told.T @ self._told[:, witnesses]
-        self._variances = np.einsum("ij,ij->i", features, features) - (self._told**2).sum(0)
-
-    def gains(self) -> Floats:
-        """By how much each candidate's label would lower the other witnesses' variance."""
-        self._covariances[self._witnesses, range(len(self._witnesses))] = 0
-        squares = np.einsum("ij,ij->i", self._covariances, self._covariances)
-        return np.asarray(squares / (self._variances + _NOISE))
-
-    def add(self, row: int) -> None:
-        told = self._features @ self._features[row] - self._told[:, row] @ self._told
-        told /= np.sqrt(self._variances[row] + _NOISE)
-        self._told = np.vstack([self._told, told])
-        self._covariances -= np.outer(told, told[self._witnesses])
-        self._variances -= told**2
