@@ -160,3 +160,12 @@ def test_a_small_pool_is_picked_whole():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(HandfulError, match=message):
         handful.select(POOL, **{"labels": NAMES} | arguments)
+
+
+def test_a_sample_by_copies_holds_a_much_repeated_text_and_estimates_the_rows(monkeypatch):
+    monkeypatch.setattr("handful._util.sampling._SPARE_TEXTS", 100)
+    pool = [{"text": f"text {row}" if row % 5 else "Did not answer"} for row in range(1000)]
+    draws = [draw_candidates(pool, 50, seed, by_copies=True) for seed in range(40)]
+    assert all(each.weights[each.positions.index(0)] == 200 for each in draws)
+    assert np.mean([sum(each.weights) for each in draws]) == pytest.approx(1000, rel=0.05)
+    assert sum(0 in draw_candidates(pool, 50, seed).positions for seed in range(40)) < 10

@@ -35,6 +35,22 @@ def test_keywords_in_other_scripts(one, other, keywords):
     assert set(first.keywords) == keywords
 
 
+def test_much_repeated_texts_are_a_group_of_their_own():
+    texts = [f"the car park {i}" for i in range(12)] + ["Don't know", "No comment"]
+    first, second = find_themes(texts, blobs(14), np.r_[np.ones(12), 10, 20])
+    assert (first.size, first.rows, second.size) == (30, [12, 13], 12)
+    assert (first.label, first.examples) == ("No comment", ["No comment", "Don't know"])
+    assert first.description == 'The text says no more than "No comment" or "Don\'t know".'
+    assert len(find_themes(texts, blobs(14), np.r_[np.ones(12), 10, 20], n=1)) == 1
+
+
+def test_no_two_themes_have_one_label():
+    texts = [f"refund {i}" for i in range(12)] + [f"{i}" for i in range(12)]
+    labels = [theme.label for theme in find_themes(texts, blobs(6, 6, 6, 6), n=4)]
+    assert sorted(label.split()[0] for label in labels) == ["refund", "theme", "theme", "theme"]
+    assert len(set(labels)) == 4
+
+
 def test_only_what_is_new_is_grouped():
     novelty = np.r_[np.full(60, 0.4), np.full(20, 0.97)]
     (new,) = find_themes(["a text"] * 80, blobs(60, 20), n=1, novelty=novelty)
@@ -60,9 +76,11 @@ def test_every_copy_counts_and_no_blank(tiny):
 
 def test_a_large_pool_is_sampled_and_one_text_is_one_theme(tiny, caplog):
     with caplog.at_level("INFO", "handful"):
-        assert sum(t["size"] for t in handful.themes(TEXTS, candidates=9, encoder=tiny())) == 9
+        found = handful.themes(TEXTS, candidates=9, encoder=tiny())
+    assert sum(len(theme["rows"]) for theme in found) == 9 < sum(x["size"] for x in found)
     assert "a random 9 texts" in caplog.text
     expected = {"size": 1, "keywords": ["soup"], "examples": ["the soup"], "rows": [0]}
+    expected |= {"label": "soup", "description": "The text is about soup."}
     assert handful.themes(["the soup"], n=5, encoder=tiny()) == [expected]
 
 

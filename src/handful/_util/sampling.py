@@ -11,6 +11,8 @@ from handful import defaults
 from handful.errors import HandfulError
 from handful.records import Record, copy_key, is_blank
 
+_SPARE_TEXTS = 10_000  # held beyond the limit, so that a text's copies can add up
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -18,7 +20,16 @@ class Candidates:
 
     positions: list[int]
     records: list[Record]
+    weights: list[float]  # the pool's rows that each stands for. Of a whole pool, its copies
     is_whole_pool: bool
+
+
+@dataclass
+class _Text:
+    position: int
+    record: Record
+    chance: float  # uniform between 0 and 1
+    copies: int = 0
 
 
 def draw_candidates(
@@ -27,28 +38,36 @@ def draw_candidates(
     seed: int,
     labelled: Iterable[Record] = (),
     ignore: Collection[str] = (),
+    *,
+    by_copies: bool = False,
 ) -> Candidates:
-    """The ``limit`` texts with the highest seeded hashes, each at its first position.
+    """``limit`` distinct texts, each at its first position. None is blank or ``labelled``.
 
-    Copies share a hash, so a text is one candidate however often it occurs, and sorting the
-    pool does not change the sample. Blank and ``labelled`` texts are never candidates.
+    A text's seeded hash decides, so sorting the pool does not change the sample. With
+    ``by_copies`` its chance grows with its copies, and a much-repeated text is always drawn:
+    this is priority sampling (Duffield, Lund and Thorup 2007).
     """
+
+    def priority(text: _Text) -> float:
+        return (text.copies if by_copies else 1) / text.chance
+
+    def highest(n: int) -> dict[bytes, _Text]:
+        return dict(heapq.nlargest(n, kept.items(), key=lambda item: priority(item[1])))
+
     skipped = {_rank(record, seed) for record in labelled}
-    kept: dict[bytes, tuple[int, Record]] = {}
-    ranks: list[bytes] = []  # a heap of the keys of ``kept``
-    is_whole_pool = True
+    kept: dict[bytes, _Text] = {}
     for position, record in enumerate(pool):
-        rank = _rank(record, seed)
-        if rank in kept or rank in skipped or is_blank(record, ignore):
-            continue
-        kept[rank] = (position, record)
-        if limit is None or len(ranks) < limit:
-            heapq.heappush(ranks, rank)
-        else:
-            del kept[heapq.heappushpop(ranks, rank)]
-            is_whole_pool = False
-    ordered = [kept[rank] for rank in sorted(kept, reverse=True)]
-    return Candidates([each[0] for each in ordered], [each[1] for each in ordered], is_whole_pool)
+        if (rank := _rank(record, seed)) not in kept:
+            if rank in skipped or is_blank(record, ignore):
+                continue
+            kept[rank] = _Text(position, record, 1 - int.from_bytes(rank[:6]) / 2**48)
+        kept[rank].copies += 1
+        if limit and len(kept) > 2 * limit + _SPARE_TEXTS:
+            kept = highest(limit + 1)
+    drawn = list(highest(limit + 1 if limit else len(kept)).values())
+    cut = priority(drawn.pop()) if limit and len(drawn) > limit else 0
+    weights = [max(x.copies, cut if by_copies else cut * x.copies) for x in drawn]
+    return Candidates([x.position for x in drawn], [x.record for x in drawn], weights, not cut)
 
 
 def _rank(record: Record, seed: int) -> bytes:

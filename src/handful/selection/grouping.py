@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,16 +10,19 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
-from handful.records import Floats, Indices
+from handful.records import TEXT, Floats, Indices, Mask
 from handful.selection.strategies import fit_clusters
+from handful.tables.labels import label_key
+from handful.task.language import is_english
 
 _MAX_THEMES = 20
 _N_KEYWORDS = 6
 _N_EXAMPLES = 3
-_N_NEIGHBOURS = 10
-_NEW = 0.8  # the novelty from which a text's surroundings count as new
+_N_DESCRIBING = 3  # keywords
+_KEYWORD_LENGTH = 40
+_NEW = 0.8  # the novelty from which a text counts as new
+_REPEATED_ROWS, _REPEATED_SHARE = 5, 0.01  # a much-repeated text has at least both
 _CHARACTERS_READ = 5000
-_CHUNK_ROWS = 512
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so pairs of signs stand in.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # which \w lacks
@@ -29,6 +32,8 @@ _LINK = re.compile(r"(https?://|www\.|@)\S+|&\w+;")
 
 @dataclass(frozen=True)
 class Theme:
+    label: str  # with ``description``, a draft of its row in a codebook
+    description: str
     size: int
     keywords: list[str]
     examples: list[str]
@@ -38,35 +43,67 @@ class Theme:
 def find_themes(
     texts: Sequence[str],
     embeddings: Floats,
+    copies: Floats | None = None,
     *,
     n: int | None = None,
     novelty: Floats | None = None,
     seed: int = 0,
 ) -> list[Theme]:
-    """Up to ``n`` groups, largest first. With ``novelty``, of the new texts alone."""
+    """Up to ``n`` groups of distinct texts, largest first. With ``novelty``, of the new ones alone.
+
+    ``copies`` are the rows that each text stands for. Much-repeated texts, such as "No comment",
+    share no group with ordinary ones.
+    """
+    copies = np.ones(len(texts)) if copies is None else copies
     points = normalize(embeddings - embeddings.mean(0))
-    rows = np.arange(len(texts)) if novelty is None else _new_rows(points, novelty)
+    rows = np.arange(len(texts)) if novelty is None else np.flatnonzero(novelty >= _NEW)
     if not len(rows):
         return []
-    n = n or min(max(round((len(rows) / 8) ** 0.5), 1), _MAX_THEMES)
-    assigned = fit_clusters(points[rows], n, np.random.default_rng(seed)).labels_
-    groups = sorted((rows[assigned == each] for each in np.unique(assigned)), key=len, reverse=True)
+    is_repeated = copies >= max(_REPEATED_ROWS, _REPEATED_SHARE * copies.sum())
+    is_repeated &= copies > copies.min()  # in a sample, even a single row stands for many
+    groups = [rows[each] for each in _group(points[rows], is_repeated[rows], n, seed)]
     terms = [_terms(text) for text in texts]
     overall = Counter(term for own in terms for term in own)
-    return [
-        Theme(
-            len(group),
-            _keywords([terms[row] for row in group], overall, len(texts)),
-            [texts[row] for row in group[_typical(points[group])]],
-            group.tolist(),
-        )
-        for group in groups
-    ]
+    english = is_english([{TEXT: text} for text in texts])
+    found: list[Theme] = []
+    for group in sorted(groups, key=lambda group: -copies[group].sum()):
+        if is_repeated[group].all():
+            commonest = group[np.argsort(-copies[group], kind="stable")]
+            examples = [texts[row] for row in commonest[:_N_EXAMPLES]]
+            keywords = [_as_keyword(text) for text in examples]
+            frame, names = 'The text says no more than "{}".', ['" or "'.join(keywords)]
+        else:
+            examples = [texts[row] for row in group[_typical(points[group])]]
+            keywords = _keywords([terms[row] for row in group], overall, len(texts))
+            frame, names = "The text is about {}.", keywords[:_N_DESCRIBING]
+        label = _free_name(keywords, {theme.label for theme in found})
+        description = (frame if english and names else "{}").format(", ".join(names))
+        size = round(copies[group].sum())
+        found.append(Theme(label, description, size, keywords, examples, group.tolist()))
+    return found
 
 
-def _new_rows(points: Floats, novelty: Floats) -> Indices:
-    """A new class is a region of novel texts, whereas false alarms are scattered."""
-    return np.flatnonzero(novelty >= _NEW)
+def _group(points: Floats, is_repeated: Mask, n: int | None, seed: int) -> list[Indices]:
+    """k-means clusters, each split into its much-repeated texts and its others."""
+    most = n or _MAX_THEMES
+    usual = n or min(max(round((len(points) / 8) ** 0.5), 1), most)
+    for n_clusters in range(usual, 0, -1):
+        clusters = fit_clusters(points, n_clusters, np.random.default_rng(seed)).labels_
+        if len(numbers := np.unique(assigned := 2 * clusters + is_repeated)) <= most:
+            return [np.flatnonzero(assigned == number) for number in numbers]
+    return [np.arange(len(points))]
+
+
+def _as_keyword(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _KEYWORD_LENGTH else line[: _KEYWORD_LENGTH - 3] + "..."
+
+
+def _free_name(keywords: Sequence[str], taken: Set[str]) -> str:
+    """The first keyword that can name a label and names no other, or else a number."""
+    keys = set(map(label_key, taken))
+    names = (name for name in keywords if re.fullmatch(rf"\w[\w{_MARKS} '’.!?-]*", name))
+    return next((name for name in names if label_key(name) not in keys), f"theme {len(taken) + 1}")
 
 
 def _typical(points: Floats) -> list[int]:

@@ -165,7 +165,8 @@ class Selector:
             )
         usual = defaults.ROWS_PER_LABEL * len(wanted or task.labels)
         n = self.n or usual or defaults.ROWS_WITHOUT_LABELS
-        drawn = draw_candidates(pool, self._limit(n, labelled), self.seed, labelled, task.ignore)
+        limit, by_copies = self._limit(n, labelled), self._strategy == AUTO
+        drawn = draw_candidates(pool, limit, self.seed, labelled, task.ignore, by_copies=by_copies)
         if len(drawn.records) <= n:
             return _all_there_are(drawn.positions, n, "distinct text")
 
@@ -177,7 +178,14 @@ class Selector:
         is_network = self.model and not self._trained and self.model not in ("auto", "auto-large")
         encoder = self.encoder or (self.model if is_network else None)
         models = (self.model, self.device, self._trained, encoder, cluster)
-        signals = Signals(drawn.records, task, *models, labelled=self._labelled, wanted=wanted)
+        signals = Signals(
+            drawn.records,
+            task,
+            *models,
+            labelled=self._labelled,
+            wanted=wanted,
+            copies=drawn.weights,
+        )
         if "logits" in used and task.prompt_set is None and signals.task.prompt_set:
             note(f"Using the {signals.task.prompt_set.name} prompts. Choose others with --prompts.")
         chosen = choose(signals, self._strategy, n=n, seed=self.seed)

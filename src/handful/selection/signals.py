@@ -43,6 +43,7 @@ class Signals:
     file: Path | None = None  # keeps the logits and features for another time
     labelled: Examples | None = None
     wanted: Sequence[Label] = ()  # the classes to look for
+    copies: Sequence[float] | None = None  # the pool's rows that each record stands for
 
     def __post_init__(self) -> None:
         self._english, self._asked = is_english(self.records), self.task

@@ -60,8 +60,10 @@ def contrastive_scores(features: Floats, logits: Floats) -> Floats:
     return scores
 
 
-def auto(frozen: Floats, guidance: Mapping[str, Any], *, n: int, generator: Generator) -> Indices:
-    return Auto(frozen).pick(**guidance, n=n)
+def auto(
+    frozen: Floats, copies: Any, guidance: Mapping[str, Any], *, n: int, generator: Generator
+) -> Indices:
+    return Auto(frozen, copies and np.array(copies)).pick(**guidance, n=n)
 
 
 def at_random(*, n: int, generator: Generator) -> Indices:

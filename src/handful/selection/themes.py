@@ -12,7 +12,8 @@ from handful import defaults
 from handful._util.sampling import candidate_limit, check_count, draw_candidates
 from handful._util.seeds import as_seed
 from handful.errors import HandfulError, note, plural
-from handful.model.predictor import all_novelty, check_novelty
+from handful.model.predictions import predict
+from handful.model.predictor import check_novelty
 from handful.records import Floats, Record, copy_key
 from handful.selection.frozen import embeddings_in, read_blocks, read_with
 from handful.selection.grouping import Theme, find_themes
@@ -34,8 +35,10 @@ def themes(
 ) -> list[dict[str, Any]]:
     """Groups of like texts, largest first, to draft labels from.
 
-    Each is a dict of ``size``, ``keywords``, ``examples`` and ``rows``, the texts' positions.
-    Blank texts are in no group.
+    Each is a dict of ``size``, ``keywords``, ``examples``, ``rows`` (the texts' positions), and a
+    draft ``label`` and ``description``. Blank texts are in no group, and much-repeated ones, such
+    as "No comment", are in groups of their own. Of a pool that is sampled, ``rows`` has only the
+    sample's, and ``size`` is an estimate.
 
     Args:
         texts: The pool, in any form that ``Classifier`` takes.
@@ -76,24 +79,25 @@ class ThemeFinder:
     def find(self, pool: Callable[[], Iterable[Record]]) -> list[Theme]:
         """``pool`` is read twice. A theme's rows include every copy of its texts."""
         ignore = self._model.decision.ignore if self._model else ()
-        drawn = draw_candidates(pool(), self._limit, self.seed, ignore=ignore)
+        drawn = draw_candidates(pool(), self._limit, self.seed, ignore=ignore, by_copies=True)
         if not (records := drawn.records):
             raise HandfulError("Every row of the pool is blank. Check the text column.")
         if not drawn.is_whole_pool:
             note(
                 f"Grouping a random {plural(len(records), 'text')} of the pool, so the sizes are "
-                "those of that sample. --candidates all reads every one."
+                "estimates. --candidates all reads every one."
             )
         texts = [" | ".join(record.values()) for record in records]
         embeddings, novelty = self._read(records)
-        found = find_themes(texts, embeddings, n=self.n, novelty=novelty, seed=self.seed)
+        found = find_themes(
+            texts, embeddings, np.array(drawn.weights), n=self.n, novelty=novelty, seed=self.seed
+        )
         group_of = {copy_key(records[row]): g for g, each in enumerate(found) for row in each.rows}
         rows = defaultdict(list)
         for position, record in enumerate(pool()):
             if (group := group_of.get(copy_key(record))) is not None:
                 rows[group].append(position)
-        whole = [replace(each, size=len(rows[g]), rows=rows[g]) for g, each in enumerate(found)]
-        return sorted(whole, key=lambda theme: -theme.size)
+        return [replace(each, rows=rows[group]) for group, each in enumerate(found)]
 
     def _read(self, records: Sequence[Record]) -> tuple[Floats, Floats | None]:
         """Their embeddings and, with a model, their novelty."""
@@ -111,5 +115,5 @@ class ThemeFinder:
         if blocks is None:
             name = self.encoder or model_for(defaults.ENCODER, english=is_english(records))
             blocks = read_blocks(records, name, self.device)
-        novelty = all_novelty(model, records) if model else None
+        novelty = predict(model, records).novelty if model else None
         return embeddings_in(blocks, len(records[0])), novelty
