@@ -1,0 +1,74 @@
+"""Explanations, as Python, ``predict --explain``, the server and the page all get them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from handful._util.progress import Advance, ignore
+from handful.explaining.similar import LabelledIndex, Similar
+from handful.explaining.words import deciding_words
+from handful.model.coded_sheet import Columns
+from handful.model.predictions import predict_rows
+from handful.model.predictor import Predictor
+from handful.records import Examples, Record, RowLabel, in_order
+
+_TEXTS_AT_ONCE = 16  # each becomes up to 24 texts to predict
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Of the likeliest answer, be it sure enough to stand or not. A blank text's is empty."""
+
+    because: list[str]  # words of the text, the strongest first
+    similar: list[Similar] | None  # the closest first. None if no labelled rows were given
+
+    def to_json(self) -> dict[str, Any]:
+        if self.similar is None:
+            return {"because": self.because}
+        rows = [
+            {**x.record, "label": _as_json(x.label), "similarity": x.similarity}
+            for x in self.similar
+        ]
+        return {"because": self.because, "similar": rows}
+
+
+class Explainer:
+    """A model holds no texts, so similar rows come from ``labelled``, which is read once."""
+
+    def __init__(self, model: Predictor, labelled: Examples | None = None) -> None:
+        self._model = model
+        self._index = None if labelled is None else LabelledIndex(model, labelled)
+
+    def explain(self, records: Sequence[Record], advance: Advance = ignore) -> list[Explanation]:
+        """``advance`` gets rows."""
+        explanations = []
+        for start in range(0, len(records), _TEXTS_AT_ONCE):
+            part = records[start : start + _TEXTS_AT_ONCE]
+            probabilities = predict_rows(self._model, part).probabilities
+            words = deciding_words(self._model, part, probabilities)
+            for record, own, because in zip(part, probabilities, words, strict=True):
+                similar = self._index.most_like(record, own) if self._index else None
+                explanations.append(Explanation(because, similar))
+            advance(len(part))
+        return explanations
+
+    def columns(self, records: Sequence[Record], advance: Advance = ignore) -> Columns:
+        """For a sheet: ``because`` and, with labelled rows, the closest one and what it was given.
+
+        No name has the word "label", so that a later reading cannot take it for the row's own.
+        """
+        found = self.explain(records, advance)
+        columns: Columns = {"because": ["; ".join(each.because) or None for each in found]}
+        if self._index:
+            closest = [each.similar[0] if each.similar else None for each in found]
+            columns["similar"] = [each and _as_cell(each.record) for each in closest]
+            columns["similar_answer"] = [each and each.label for each in closest]
+        return columns
+
+
+def _as_cell(record: Record) -> str:
+    return " | ".join(record[field] for field in in_order(record))
+
+
+def _as_json(label: RowLabel) -> object:
+    return list(label) if isinstance(label, tuple) else label
