@@ -7,7 +7,16 @@ from pathlib import Path
 
 import xlsxwriter
 
-from handful.tables import ReadOptions, find_fields, open_table, read_labelled, read_records
+from handful.annotations import Origin
+from handful.tables import (
+    ReadOptions,
+    find_fields,
+    open_table,
+    read_labelled,
+    read_records,
+    write_sheet,
+)
+from handful.task import Task
 
 EXAMPLES = [
     ("I was charged twice, please refund one payment", "billing"),
@@ -58,3 +67,8 @@ def texts_of(path, **options):
 def examples_of(*paths, known=(), **options):
     found = read_labelled(paths, ReadOptions(**options), known=known)
     return [(r["text"], label) for r, label in zip(found.records, found.labels, strict=True)]
+
+
+def write_picks(table, positions, labels, path, *, audit=False, multi_label=False, **how):
+    origins = dict.fromkeys(map(int, positions), Origin("picked", for_audit=audit))
+    write_sheet(table, origins, Task(tuple(labels), multi_label=multi_label), path, **how)

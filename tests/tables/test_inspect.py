@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from handful import HandfulError
 from handful.cli import main
+from handful.tables.contents import read
 from tests.tables.helpers import EXAMPLES, as_csv, save
 
 
@@ -78,3 +80,39 @@ def test_several_labels_are_counted_by_label_and_by_row(inspect):
     expected = {"multi_label": True, "labels": {"x": 2, "y": 1}, "labelled_rows": 3}
     assert report.items() >= expected.items()
     assert json.loads(inspect(path, "--json")[1])["multi_label"] is False
+
+
+def test_the_rows_of_one_text_are_gathered_and_counted_once(inspect):
+    path = save("text,tag\nSlow and dear,speed\nIt broke,app\nslow and dear,price\nIt broke,app\n")
+    report = json.loads(inspect(path, "--json", "--multi-label")[1])
+    expected = {"rows": 4, "labelled_rows": 2, "labels": {"app": 1, "price": 1, "speed": 1}}
+    assert report.items() >= expected.items()
+    assert read(path, multi_label=True).labels == [("speed", "price"), ("app",)] * 2
+    assert read(path).summary["labels"] == {"app": 2, "price": 1, "speed": 1}
+
+
+def test_much_repeated_texts_are_shown(inspect):
+    texts = [f"Answer number {n}" for n in range(700)] + ["Did not answer", "did not  answer"] * 50
+    path = save("\n".join(["text", *texts, *["Thanks"] * 6, *["N/A"] * 50]))
+    assert json.loads(inspect(path, "--json")[1])["repeated_texts"] == {"Did not answer": 100}
+    assert "100  'Did not answer'" in inspect(path)[1]
+
+
+def test_python_reads_a_file_as_inspect_does(inspect):
+    rows = [("site", "Remark", "kind"), *(("NS"[n % 2], *x) for n, x in enumerate(EXAMPLES))]
+    path = save(as_csv([*rows, ("N", "Not labelled yet", ""), ("S", "", "bug")], delimiter=";"))
+    found = read(path, text_column="remark", label_column="kind")
+    assert list(zip(found.texts, found.labels, strict=True)) == [
+        *EXAMPLES,
+        ("Not labelled yet", None),
+        ("", None),
+    ]
+    assert (found.columns, found.column("site")) == (list(rows[0]), list("NSNSNSNS"))
+    assert found.summary == json.loads(inspect(path, "--json", "--label-column=kind")[1])
+
+
+def test_python_gets_pairs_and_refusals():
+    pairs = save("premise,hypothesis\nIt rains,It is wet\n")
+    assert read(pairs).texts == [{"text": "It rains", "text_pair": "It is wet"}]
+    with pytest.raises(HandfulError, match="line 8 has several labels"):
+        read(save(as_csv() + "both,bug#praise\n"))

@@ -4,8 +4,16 @@ from pathlib import Path
 import pytest
 
 from handful import HandfulError
-from handful.tables import find_fields, write_selected
-from tests.tables.helpers import EXAMPLES, as_csv, examples_of, save, save_jsonl, table_of
+from handful.tables import find_fields
+from tests.tables.helpers import (
+    EXAMPLES,
+    as_csv,
+    examples_of,
+    save,
+    save_jsonl,
+    table_of,
+    write_picks,
+)
 
 
 def annotation(cancelled=False, **answers):
@@ -54,7 +62,7 @@ def test_label_studio_flat_export():
 def test_a_selection_comes_back_from_label_studio(said):
     table = table_of(save(as_csv([("Customer message", "label"), *EXAMPLES])))
     fields = find_fields(table)
-    write_selected(table, [4, 1], ["a&b"], "t.json", fields=fields, output_format="label-studio")
+    write_picks(table, [4, 1], ["a&b"], "t.json", fields=fields, output_format="label-studio")
     tasks = json.loads(Path("t.json").read_bytes())
     assert [task["data"]["row"] for task in tasks] == [1, 4]
     assert '<Choice value="a&amp;b"/>' in said()

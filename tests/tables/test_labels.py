@@ -149,5 +149,5 @@ def test_an_audit_is_read_only_when_asked_for():
     with pytest.raises(HandfulError, match=r"is an audit.*evaluate"):
         labels(("text", "category", "audit_label"), [("a", "x", "bug")])
     both = ("text", "label", "audit_label"), [("a", "x", ""), ("b", "", "y")]
-    assert (labels(*both), labels(*both, audit=True)) == (["x"], ["y"])
-    assert labels(HEADER, [("a", "x")], audit=True) == ["x"]
+    assert (labels(*both), labels(*both, purpose="audit")) == (["x"], ["y"])
+    assert labels(HEADER, [("a", "x")], purpose="audit") == ["x"]

@@ -7,8 +7,16 @@ import pyarrow.parquet as pq
 import pytest
 
 from handful import HandfulError
-from handful.tables import write_extended, write_selected
-from tests.tables.helpers import EXAMPLES, as_csv, examples_of, save, save_jsonl, table_of
+from handful.tables import write_extended
+from tests.tables.helpers import (
+    EXAMPLES,
+    as_csv,
+    examples_of,
+    save,
+    save_jsonl,
+    table_of,
+    write_picks,
+)
 
 TEXTS = [text for text, _ in EXAMPLES]
 ANSWERS = [("bug", "fee"), ("bug",), ("fee",), ("fee", "tip"), ("tip",), ()]
@@ -120,12 +128,12 @@ def test_answers_are_lists_where_the_format_has_them():
 
 def test_a_sheet_has_a_drop_down_for_each_label_of_a_text():
     table = table_of(save_jsonl({"text": text} for text in TEXTS))
-    write_selected(table, range(4), NAMES, "todo.xlsx", fields={"text": ["text"]}, multi_label=True)
+    write_picks(table, range(4), NAMES, "todo.xlsx", fields={"text": ["text"]}, multi_label=True)
     book = openpyxl.load_workbook("todo.xlsx")
     (rule,) = book.active.data_validations.dataValidation
-    assert str(rule.sqref) == "C2:E5"
+    assert str(rule.sqref) == "D2:F5"
     assert [cell.value for cell in book["labels"]["A"]] == [*NAMES, "(none)"]
-    for place, value in {"C2": "bug", "E2": "fee", "C3": "tip; bug", "C4": "(none)"}.items():
+    for place, value in {"D2": "bug", "F2": "fee", "D3": "tip; bug", "D4": "(none)"}.items():
         book.active[place] = value
     book.save("todo.xlsx")
     assert [y for _, y in examples_of("todo.xlsx")] == [("bug", "fee"), ("tip", "bug"), ()]

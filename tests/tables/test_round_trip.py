@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from handful.tables import write_extended, write_selected
+from handful.tables import write_extended
 from handful.tables.cells import as_text
-from tests.tables.helpers import save_jsonl, table_of, texts_of
+from tests.tables.helpers import save_jsonl, table_of, texts_of, write_picks
 
 AWKWARD = [
     *",;|\t\n\r\"' =+-@\\#\x00\x85\ufeff",
@@ -58,7 +58,7 @@ def test_results(suffix, rows):
 def test_selections(suffix, rows):
     positions = range(0, len(rows), 2)
     fields = {"text": ["text"]}
-    write_selected(source(rows), positions, ["a"], "todo", fields=fields, output_format=suffix)
+    write_picks(source(rows), positions, ["a"], "todo", fields=fields, output_format=suffix)
     written = [row[:3] for row in table_of("todo").rows()]
     assert as_texts(written) == as_texts((*rows[position], position) for position in positions)
 
@@ -67,5 +67,5 @@ def test_selections(suffix, rows):
 @given(st.lists(TEXT.filter(lambda t: t.isprintable() and t.strip()), min_size=1, max_size=6))
 def test_plain_text(texts):
     table = table_of(save_jsonl({"text": text} for text in texts))
-    write_selected(table, range(len(texts)), [], "todo.txt", fields={"text": ["text"]})
+    write_picks(table, range(len(texts)), [], "todo.txt", fields={"text": ["text"]})
     assert texts_of("todo.txt", input_format="text") == texts

@@ -7,8 +7,8 @@ import pyreadstat
 import pytest
 
 from handful import HandfulError
-from handful.tables import check_output, write_extended, write_selected
-from tests.tables.helpers import EXAMPLES, as_csv, examples_of, save, table_of
+from handful.tables import check_output, write_extended
+from tests.tables.helpers import EXAMPLES, as_csv, examples_of, save, table_of, write_picks
 
 TEXTS = [text for text, _ in EXAMPLES]
 CODES = {1: "billing", 2: "bug", 3: "praise", 9: "refused"}
@@ -70,7 +70,7 @@ def test_each_label_has_a_labelled_variable_whatever_its_name():
 
 
 def test_a_selection_has_its_own_rows(survey):
-    write_selected(table_of(survey), [4, 1], [], "todo.sav", fields={"text": ["Q1"]})
+    write_picks(table_of(survey), [4, 1], [], "todo.sav", fields={"text": ["Q1"]})
     frame, _ = pyreadstat.read_sav("todo.sav")
     assert frame[["Q1", "row"]].values.tolist() == [[TEXTS[1], 1], [TEXTS[4], 4]]
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from handful import HandfulError
-from handful.tables import check_output, write_extended, write_selected
+from handful.tables import check_output, write_extended
 from handful.tables.writers import parquet, xlsx
 from tests.tables.helpers import (
     EXAMPLES,
@@ -23,6 +23,7 @@ from tests.tables.helpers import (
     save_jsonl,
     save_xlsx,
     table_of,
+    write_picks,
 )
 
 FIELDS = {"text": ("text",)}
@@ -36,27 +37,27 @@ def read_csv(path):
 
 def test_a_selection_is_in_input_order_and_keeps_clashing_columns(said):
     table = table_of(save("text,Label,row,row_original\na,x,007,p\nb,y,008,q\nc,z,009,r\n"))
-    write_selected(table, np.array([2, 0]), ["x"], "todo.csv", fields=FIELDS)
+    write_picks(table, np.array([2, 0]), ["x"], "todo.csv", fields=FIELDS)
     assert read_csv("todo.csv") == [
-        ["text", "Label_original", "row_original_2", "row_original", "row", "label"],
-        ["a", "x", "007", "p", "0", ""],
-        ["c", "z", "009", "r", "2", ""],
+        ["text", "Label_original", "row_original_2", "row_original", "row", "drawn", "label"],
+        ["a", "x", "007", "p", "0", "how=picked&column.text=text", ""],
+        ["c", "z", "009", "r", "2", "how=picked&column.text=text", ""],
     ]
     assert "'Label' is kept as 'Label_original'" in said()
 
 
 def test_a_sheet_is_filled_in_sorted_and_read_back():
     labels = [f"class {n}, with a long name" for n in range(40)]
-    write_selected(table_of(save(as_csv())), [0, 2], labels, "todo.xlsx", fields=FIELDS)
+    write_picks(table_of(save(as_csv())), [0, 2], labels, "todo.xlsx", fields=FIELDS)
     book = openpyxl.load_workbook("todo.xlsx")
     sheet = book.active
     (rule,) = sheet.data_validations.dataValidation
-    assert (str(rule.sqref), rule.formula1) == ("D2:D3", "labels!$A$1:$A$40")
+    assert (str(rule.sqref), rule.formula1) == ("E2:E3", "labels!$A$1:$A$40")
     assert [cell.value for cell in book["labels"]["A"]] == labels
     assert sheet["A2"].alignment.wrap_text and sheet.freeze_panes == "A2"
 
-    sheet["D2"], sheet["D3"] = labels[:2]
-    sheet.move_range("A2:D2", rows=2)
+    sheet["E2"], sheet["E3"] = labels[:2]
+    sheet.move_range("A2:E2", rows=2)
     book.save("todo.xlsx")
     assert examples_of("todo.xlsx") == [(EXAMPLES[2][0], labels[1]), (EXAMPLES[0][0], labels[0])]
 
@@ -64,7 +65,7 @@ def test_a_sheet_is_filled_in_sorted_and_read_back():
 def test_no_text_becomes_a_formula_and_all_come_back_through_a_spreadsheet():
     table = table_of(save_jsonl({"text": text, "n": -1.5} for text in RISKY))
     for name in ["todo.csv", "todo.xlsx"]:
-        write_selected(table, range(len(RISKY)), ["x"], name, fields=FIELDS)
+        write_picks(table, range(len(RISKY)), ["x"], name, fields=FIELDS)
     assert {cell.data_type for cell in openpyxl.load_workbook("todo.xlsx").active["A"]} == {"s"}
     header, *rows = read_csv("todo.csv")
     assert [row[:2] for row in rows[:2]] == [["'=1+1", "-1.5"], ["'+44 20", "-1.5"]]
@@ -75,8 +76,8 @@ def test_no_text_becomes_a_formula_and_all_come_back_through_a_spreadsheet():
 
 def test_csv_has_a_byte_order_mark_only_where_excel_needs_it():
     table = table_of(save(as_csv()))
-    write_selected(table, [2], [], "accents.csv", fields=FIELDS)
-    write_selected(table, [1], [], "ascii.csv", fields=FIELDS)
+    write_picks(table, [2], [], "accents.csv", fields=FIELDS)
+    write_picks(table, [1], [], "ascii.csv", fields=FIELDS)
     write_extended(table, ["p"], [[1]] * 6, "script.csv")
     write_extended(table_of("accents.csv"), ["p"], [[1]], "excel.csv")
     marked = {p.stem for p in Path().glob("*.csv") if p.read_bytes().startswith(b"\xef\xbb\xbf")}
@@ -149,7 +150,7 @@ def test_a_text_too_long_for_a_sheet_is_refused_not_cut():
         check_output("out.xlsx", table)
     check_output("out.xlsx", table, selection=True)
     with pytest.raises(HandfulError, match="32,767"):
-        write_selected(table, [1], [], "out.xlsx", fields=FIELDS)
+        write_picks(table, [1], [], "out.xlsx", fields=FIELDS)
 
 
 @pytest.mark.parametrize("n_values", [5, 7])
@@ -194,7 +195,7 @@ def test_what_pandas_saved_in_parquet_passes_through():
     frame.to_parquet("in.parquet")
     write_extended(table_of("in.parquet"), ["p"], [[1], [2]], "out.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame.assign(p=[1, 2]))
-    write_selected(table_of("in.parquet"), [0], [], "todo.parquet", fields=FIELDS)
+    write_picks(table_of("in.parquet"), [0], [], "todo.parquet", fields=FIELDS)
     expected = frame[:1].rename(columns={"label": "label_original"})
     pd.testing.assert_frame_equal(pd.read_parquet("todo.parquet").iloc[:, :4], expected)
 
@@ -223,11 +224,11 @@ def test_a_selection_is_read_as_written_whatever_is_said_of_other_files(kind, fl
 
 def test_an_audit_sets_older_labels_aside_and_a_nested_text_gets_a_column():
     table = table_of(save_jsonl([{"data": {"body": "a"}, "label": "x", "n": 1}]))
-    fields, extra = {"text": ["data.body"]}, {"suggestion": {0: "y"}}
-    write_selected(table, [0], [], "a.csv", fields=fields, audit=True, extra=extra)
+    extra = {"extra": {0: {"suggestion": "y"}}, "extra_columns": ["suggestion"]}
+    write_picks(table, [0], [], "a.csv", fields={"text": ["data.body"]}, audit=True, **extra)
     assert [row[1:] for row in read_csv("a.csv")] == [
-        ["label_original", "n", "data.body", "row", "suggestion", "audit_label"],
-        ["x", "1", "a", "0", "y", ""],
+        ["label_original", "n", "data.body", "row", "drawn", "suggestion", "audit_label"],
+        ["x", "1", "a", "0", "how=picked&column.text=data.body&for=audit", "y", ""],
     ]
 
 

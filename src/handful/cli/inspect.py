@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from handful.cli.table_options import reads_tables
-from handful.records import TEXT
-from handful.tables import ReadOptions, Table, open_table
-from handful.tables.summary import Summary, summarise
+from handful.tables import ReadOptions, open_table
+from handful.tables.contents import Contents
+
+_SETTINGS = ("format", "encoding", "separator", "quote", "sheet", "header_row")
 
 
 @reads_tables
@@ -20,53 +21,40 @@ def inspect(
     options: ReadOptions,
 ) -> None:
     """Show how a file is read: its format, columns, rows and labels."""
-    table = open_table(file, options)
-    summary = summarise(table)
+    contents = Contents(open_table(file, options))
     if not as_json:
         encoding = sys.stdout.encoding or "utf-8"
-        typer.echo(_as_text(table, summary).encode(encoding, "backslashreplace").decode(encoding))
-    if summary.refusal:
-        raise summary.refusal
+        typer.echo(_as_text(contents).encode(encoding, "backslashreplace").decode(encoding))
+    if contents.refusal:
+        raise contents.refusal
     if as_json:
-        typer.echo(_as_json(table, summary))
+        typer.echo(json.dumps(contents.summary, indent=2))
 
 
-def _as_json(table: Table, summary: Summary) -> str:
-    report = {
-        "rows": summary.rows,
-        "text_column": summary.fields[TEXT][0],
-        "label_column": next(iter(summary.label_columns), None),
-        "label_columns": summary.label_columns,
-        "multi_label": summary.multi_label,
-        "labels": summary.labels,
-        "labelled_rows": summary.labelled_rows,
-        "blank_rows": summary.blank_rows,
-        "fields": summary.fields,
-        "columns": table.columns,
-        "format": table.format,
-        **table.details,
+def _as_text(contents: Contents) -> str:
+    summary = contents.summary
+    settings = {
+        key.replace("_", " "): summary[key] or "none" for key in _SETTINGS if key in summary
     }
-    return json.dumps(report, indent=2)
-
-
-def _as_text(table: Table, summary: Summary) -> str:
-    details = {name.replace("_", " "): value or "none" for name, value in table.details.items()}
+    labelled = "texts labelled" if summary["multi_label"] else "labelled"
     facts = {
-        "format": table.format,
-        **{name: "tab" if value == "\t" else value for name, value in details.items()},
-        "columns": ", ".join(table.columns),
-        "rows": f"{summary.rows:,} ({summary.labelled_rows:,} labelled)",
-        **{f"{field} column": " + ".join(group) for field, group in summary.fields.items()},
-        "label column": " + ".join(summary.label_columns) or "none",
-        **({"labels a text": "any number"} if summary.multi_label else {}),
+        **{name: "tab" if value == "\t" else value for name, value in settings.items()},
+        "columns": ", ".join(summary["columns"]),
+        "rows": f"{summary['rows']:,} ({summary['labelled_rows']:,} {labelled})",
+        **{f"{field} column": " + ".join(group) for field, group in summary["fields"].items()},
+        "label column": " + ".join(summary["label_columns"]) or "none",
+        **({"labels a text": "any number"} if summary["multi_label"] else {}),
     }
     width = max(map(len, facts))
     lines = [f"{name:<{width}}  {value}" for name, value in facts.items()]
-    if summary.labels:
-        lines += ["", "Labels", *(f"{n:>9,}  {label}" for label, n in summary.labels.items())]
-    if summary.examples:
+    if labels := summary["labels"]:
+        lines += ["", "Labels", *(f"{n:>9,}  {label}" for label, n in labels.items())]
+    if repeated := summary["repeated_texts"]:
+        lines += ["", "Much-repeated texts (those that a task file lists under `ignore` are blank)"]
+        lines += [f"{n:>9,}  {_excerpt(text)}" for text, n in repeated.items()]
+    if first := contents.first_records(3):
         lines += ["", "First texts"]
-        lines += ["  " + " | ".join(map(_excerpt, record.values())) for record in summary.examples]
+        lines += ["  " + " | ".join(map(_excerpt, record.values())) for record in first]
     # A name from the file must not steer the terminal, or start a line of its own.
     return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in x) for x in lines)
 

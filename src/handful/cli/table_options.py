@@ -28,6 +28,7 @@ _FLAGS: dict[str, tuple[str, Any, str, str]] = {
         "COLUMN",
         "The texts' column, by name or number. Repeat it to join several.",
     ),
+    "each": ("--each", bool, "", "With several --text-column, each cell is a text of its own."),
     "pair_column": ("--pair-column", str, "COLUMN", "The second text of a pair."),
     "entity_column": ("--entity-column", str, "COLUMN", "The entity to classify in each text."),
     "label_column": (
@@ -54,6 +55,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     def with_flags(*args: Any, **kwargs: Any) -> None:
         given = {name: kwargs.pop(name, None) for name in _FLAGS}
         given["text_columns"] = tuple(given["text_columns"] or ())
+        given["each"] = bool(given["each"])
         labels = tuple(given["label_column"] or ())
         given["label_column"] = labels[0] if len(labels) == 1 else labels or None
         command(*args, **kwargs, options=ReadOptions(**given))
@@ -71,7 +73,9 @@ def as_flags(options: ReadOptions) -> list[str]:
     words = []
     for name, (flag, kind, _, _) in _FLAGS.items():
         given = getattr(options, name)
-        for each in given if isinstance(given, tuple) else [] if given is None else [given]:
+        if given == getattr(ReadOptions(), name):
+            continue
+        for each in given if isinstance(given, tuple | list) else [given]:
             words += [flag.split("/")[not each]] if kind is bool else [flag, str(each)]
     return words
 

@@ -11,6 +11,7 @@ from handful.records import ENTITY, PAIR, TEXT, Record
 from handful.tables import headings, limits
 from handful.tables.cells import Cell, Row, as_text, count_words, is_categorical, is_nested
 from handful.tables.options import ReadOptions
+from handful.tables.origins import DRAWN, read_origin
 from handful.tables.table import Table
 
 Fields: TypeAlias = dict[str, tuple[str, ...]]
@@ -31,9 +32,12 @@ def find_fields(
 ) -> Fields:
     """Choose the columns for the ``wanted`` fields, or for those that the table has.
 
-    Flags come first, then ``hints``, then the columns' names, then what they hold. If ``strict``,
-    the hints are the columns that a model was trained on, and no guess stands in for them.
+    A sheet that handful wrote names its own. Otherwise flags come first, then ``hints``, then the
+    columns' names, then what they hold. If ``strict``, the hints are the columns that a model was
+    trained on, and no guess stands in for them.
     """
+    if own := _sheet_fields(table, wanted):
+        return own
     chooser = FieldChooser(
         table.name, table.columns, table.sample, table.options, table.label_columns
     )
@@ -42,6 +46,21 @@ def find_fields(
     chosen = (f"{field} from {' + '.join(map(repr, columns))}" for field, columns in fields.items())
     note(f"{table.name}: reading {', '.join(chosen)}.")
     return fields
+
+
+def _sheet_fields(table: Table, wanted: Sequence[str] | None) -> Fields | None:
+    """The columns that a sheet's rows were chosen by. Its labels are about those texts."""
+    if DRAWN not in table.columns:
+        return None
+    cells = map(cell_at(table.columns, DRAWN), table.sample)
+    origin = next(filter(None, (read_origin(cell, table.name) for cell in cells)), None)
+    if origin is None or set(wanted or origin.fields) != set(origin.fields):
+        return None
+    columns = list(chain.from_iterable(origin.fields.values()))
+    if not columns or not set(columns) <= set(value_paths(table.columns, table.sample)):
+        return None
+    note(f"{table.name}: reading the texts from {listing(columns)}, as when it was written.")
+    return {field: tuple(origin.fields[field]) for field in wanted or origin.fields}
 
 
 def read_records(table: Table, fields: Hints) -> Iterator[Record]:

@@ -22,9 +22,9 @@ class Groups(NamedTuple):
     """Whether the names, other than ``NO_GROUP``, are months such as "2026-01"."""
 
 
-def cells_of(table: Table, by: str) -> list[Cell]:
+def cells_of(table: Table, by: str, flag: str = "--by") -> list[Cell]:
     paths = value_paths(table.columns, table.sample)
-    column = find_column(by, table.columns, paths, table.name, "--by")
+    column = find_column(by, table.columns, paths, table.name, flag)
     table.check_calculated([column])
     return list(map(cell_at(table.columns, column), table.rows()))
 

@@ -62,8 +62,8 @@ PAIR_NAMES = (
 )
 # Written by handful or by a labelling tool: never guessed to be the text or the label.
 _BOOKKEEPING = _keys(
-    """id idx index row prediction confidence annotator annotation_id created_at updated_at
-    lead_time split _input_hash _task_hash __index_level_0__"""
+    """id idx index row drawn prediction suggestion confidence annotator annotation_id
+    created_at updated_at lead_time split _input_hash _task_hash __index_level_0__"""
 )
 _POSITIONAL = re.compile(r"column_\d+")
 _SET_ASIDE = re.compile(r".+_original(_\d+)?")

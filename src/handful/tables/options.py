@@ -12,6 +12,8 @@ class ReadOptions:
     """
 
     text_columns: Sequence[str] = ()
+    each: bool = False
+    """Whether each of the ``text_columns`` holds a text of its own, rather than a part of one."""
     pair_column: str | None = None
     entity_column: str | None = None
     label_column: str | Sequence[str] | None = None

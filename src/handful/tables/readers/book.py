@@ -32,11 +32,10 @@ class Book:
 
 def choose_sheet(book: Book, source: Source) -> str:
     wanted, first = source.options.sheet, book.names[0]
-    if wanted is not None or source.options.header_row is not None:
-        header = [as_text(cell) for row in book.head(first, 1) for cell in row]
-        if headings.is_own(header) and headings.lookup(wanted or "", book.names) in (None, first):
-            source.read_as_written(sheet=first, header_row=1)
-            return first
+    is_ours = first in book.shown and any(headings.is_own(_texts(x)) for x in book.head(first, 1))
+    if is_ours and headings.lookup(wanted or "", book.names) in (None, first):
+        source.read_as_written(sheet=first, header_row=1)
+        return first
     if wanted is not None:
         if (found := headings.lookup(wanted, book.names, by_number=True)) is None:
             raise unknown_name("sheet", wanted, book.names)
@@ -57,8 +56,12 @@ def choose_sheet(book: Book, source: Source) -> str:
     return likely[0]
 
 
+def _texts(row: Row) -> list[str]:
+    return list(map(as_text, row))
+
+
 def _keys(row: Row) -> list[str]:
-    return [headings.name_key(as_text(cell)) for cell in row]
+    return list(map(headings.name_key, _texts(row)))
 
 
 def _names_a_text_column(rows: Sequence[Row]) -> bool:

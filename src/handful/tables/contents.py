@@ -1,0 +1,151 @@
+"""All that can be said about a file before any model loads: ``handful.read``."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from handful.annotations import Annotation, resolve
+from handful.errors import HandfulError, listing, note, plural, warn
+from handful.records import TEXT, Record, RowLabel, copy_key, each_label, is_blank
+from handful.tables import open_table
+from handful.tables.cells import Cell, as_text
+from handful.tables.fields import find_fields, read_records, record_maker
+from handful.tables.groups import cells_of
+from handful.tables.headings import AUDIT_LABEL
+from handful.tables.label_column import NoLabelColumn, find_label_column
+from handful.tables.labelled import annotations_in
+from handful.tables.options import ReadOptions
+from handful.tables.table import Table
+
+# A text is much repeated if it is in this many rows, and in this share of them.
+_MANY_COPIES, _LARGE_SHARE = 5, 0.01
+_COUNTED_TEXTS = 100_000
+
+
+def read(
+    path: str | Path, *, text_column: str | Sequence[str] | None = None, **options: Any
+) -> "Contents":
+    """Read a file as ``handful inspect`` and every other command does.
+
+    ```python
+    coded = handful.read("coded.xlsx", sheet="March")
+    clf = handful.Classifier().fit(coded.texts, coded.labels)
+    ```
+
+    Args:
+        path: A table in any format that handful reads, or a folder of texts.
+        text_column: The texts' column, or several to join.
+        **options: The other flags for reading files, such as ``label_column``, ``multi_label``,
+            ``sheet``, ``header_row`` and ``encoding``. What is left out is found from the file.
+
+    Raises:
+        HandfulError: If the file is ambiguous, or has labels that training would refuse.
+    """
+    columns = [text_column] if isinstance(text_column, str) else text_column or ()
+    contents = Contents(open_table(path, ReadOptions(text_columns=columns, **options)))
+    if contents.refusal:
+        raise contents.refusal
+    return contents
+
+
+class Contents:
+    """What a file holds. ``texts``, ``labels`` and each ``column`` have an item for every row."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._fields = table, find_fields(table)
+        self.refusal: HandfulError | None = None
+        self._label_columns: list[str] = []
+        self._answers: list[Annotation] = []
+        self._text_figures = self._count_texts()
+        try:
+            self._read_labels()
+        except NoLabelColumn as reason:
+            note(f"Read as a pool of unlabelled texts. {reason}")
+        except HandfulError as refusal:
+            self.refusal = refusal
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns' names."""
+        return list(self._table.columns)
+
+    def column(self, name: str) -> list[Cell]:
+        """The cells of the column with this name or number."""
+        return cells_of(self._table, name, flag="column()")
+
+    @cached_property
+    def texts(self) -> list[Any]:
+        """Strings or, where a row has a pair or an entity too, dicts."""
+        records = read_records(self._table, self._fields)
+        return [record[TEXT] if len(record) == 1 else record for record in records]
+
+    @cached_property
+    def labels(self) -> list[RowLabel | None]:
+        """None in a row that has no label. With several a text, a tuple: all that its rows give."""
+        by_place = {each.place: each.label for each in self._answers}
+        if self._gathered:
+            by_text = {copy_key(each.record): each.label for each in self._gathered}
+            by_place = {each.place: by_text[copy_key(each.record)] for each in self._answers}
+        return [by_place.get(self._table.place(n)) for n, _ in self._table.numbered_rows()]
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The figures of ``handful inspect --json``."""
+        table, answers = self._table, self._gathered or self._answers
+        labels = (x for each in answers if each.label is not None for x in each_label(each.label))
+        counts = Counter(map(as_text, labels))
+        return {
+            **self._text_figures,
+            "text_column": self._fields[TEXT][0],
+            "label_column": next(iter(self._label_columns), None),
+            "label_columns": self._label_columns,
+            "multi_label": bool(self._gathered or table.options.multi_label),
+            "labels": dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))),
+            "labelled_rows": len(answers),
+            "fields": {field: list(columns) for field, columns in self._fields.items()},
+            "columns": self.columns,
+            "format": table.format,
+            **table.details,
+        }
+
+    def first_records(self, n: int) -> list[Record]:
+        return list(map(record_maker(self._table.columns, self._fields), self._table.sample[:n]))
+
+    @cached_property
+    def _gathered(self) -> list[Annotation]:
+        """Each text once, if a text has several labels."""
+        return resolve((x for x in self._answers if isinstance(x.label, tuple)), quiet=True)
+
+    def _count_texts(self) -> dict[str, Any]:
+        table, make_record = self._table, record_maker(self._table.columns, self._fields)
+        n_rows, blank, copies, spelling = 0, [], Counter[int](), {}
+        for number, row in table.numbered_rows():
+            n_rows += 1
+            if is_blank(record := make_record(row)):
+                blank.append(number)
+            # Memory stays flat: a text that is much repeated is among the first.
+            elif (key := hash(copy_key(record))) in copies or len(copies) < _COUNTED_TEXTS:
+                copies[key] += 1
+                if copies[key] == _MANY_COPIES:
+                    spelling[key] = " | ".join(record.values()).strip()
+        if blank:
+            rows = f"{table.unit} {listing(blank)}"
+            warn(f"{table.name} has no text in {plural(len(blank), 'row')}: {rows}.")
+        if not n_rows:
+            warn(f"{table.name} has column names but no rows.")
+        fewest = max(_MANY_COPIES, _LARGE_SHARE * n_rows)
+        repeated = {spelling[key]: n for key, n in copies.most_common(10) if n >= fewest}
+        return {"rows": n_rows, "blank_rows": len(blank), "repeated_texts": repeated}
+
+    def _read_labels(self) -> None:
+        table, fields = self._table, self._fields
+        try:
+            column = find_label_column(table, fields)
+        except NoLabelColumn:
+            if AUDIT_LABEL not in table.columns:
+                raise
+            column = find_label_column(table, fields, audit=True)
+        self._answers = annotations_in(table, fields, column)
+        self._label_columns = [column.name, *column.others]
