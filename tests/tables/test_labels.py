@@ -151,3 +151,11 @@ def test_an_audit_is_read_only_when_asked_for():
     both = ("text", "label", "audit_label"), [("a", "x", ""), ("b", "", "y")]
     assert (labels(*both), labels(*both, purpose="audit")) == (["x"], ["y"])
     assert labels(HEADER, [("a", "x")], purpose="audit") == ["x"]
+
+
+def test_a_models_answers_are_labels_only_when_named():
+    rows = ((*row, "tiny", n % 2) for n, row in enumerate(EXAMPLES))
+    path = save(as_csv([("text", "llm_answer", "llm", "probability_bug"), *rows]))
+    with pytest.raises(NoLabelColumn, match=r"an LLM's answers.*--weak"):
+        examples_of(path)
+    assert examples_of(path, label_column="llm_answer") == EXAMPLES

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 ROW = "row"
 LABEL = "label"
 AUDIT_LABEL = "audit_label"
+LLM_ANSWER = "llm_answer"
 
 
 def name_key(name: str) -> str:
@@ -63,14 +64,15 @@ PAIR_NAMES = (
 # Written by handful or by a labelling tool: never guessed to be the text or the label.
 _BOOKKEEPING = _keys(
     """id idx index row drawn prediction suggestion confidence annotator annotation_id
-    created_at updated_at lead_time split _input_hash _task_hash __index_level_0__"""
+    created_at updated_at lead_time split _input_hash _task_hash __index_level_0__
+    llm llm_answer because similar similar_answer"""
 )
 _POSITIONAL = re.compile(r"column_\d+")
-_SET_ASIDE = re.compile(r".+_original(_\d+)?")
+_ADDED = re.compile(r".+_original(_\d+)?|probability_.+")
 
 
 def is_bookkeeping(name: str) -> bool:
-    return name_key(name) in _BOOKKEEPING or _SET_ASIDE.fullmatch(name) is not None
+    return name_key(name) in _BOOKKEEPING or _ADDED.fullmatch(name) is not None
 
 
 def is_positional(name: str) -> bool:

@@ -11,7 +11,14 @@ from handful.records import Label
 from handful.tables import headings, prodigy, side_by_side
 from handful.tables.cells import NO_LABELS, Cell, Row, count_words, is_categorical, is_empty
 from handful.tables.fields import Fields, cell_at, find_column, value_paths
-from handful.tables.headings import AUDIT_LABEL, LABEL, LABEL_NAMES, LABEL_WORDS, name_key
+from handful.tables.headings import (
+    AUDIT_LABEL,
+    LABEL,
+    LABEL_NAMES,
+    LABEL_WORDS,
+    LLM_ANSWER,
+    name_key,
+)
 from handful.tables.labels import label_key, labels_in
 from handful.tables.table import SAMPLE_ROWS, Table
 
@@ -134,6 +141,11 @@ def _choose_by_values(
     ]
     if len(lists) == 1:
         return groups[lists[0]]
+    if LLM_ANSWER in table.columns:
+        raise NoLabelColumn(
+            f"{table.name} holds an LLM's answers, not people's. Give it to `train --weak`, or to "
+            f"`evaluate --against {LLM_ANSWER}` beside people's labels."
+        )
     likely = [name for name in filled or others if is_categorical(held[name])] or filled
     choices = [column for name in likely for column in groups[name]]
     raise (HandfulError if table.label_columns else NoLabelColumn)(
