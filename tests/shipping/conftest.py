@@ -24,7 +24,7 @@ def export(teacher, rows, student, folder, *flags):
         patch.setattr("handful.export.student._LEARNING_RATE", 3e-3)  # as a toy model needs
         patch.setattr("handful.export.onnx_file._MIN_ROWS_OF_A_WORD_TABLE", 100)
         # With --student it would be written as ONNX twice, the first time as a trial.
-        patch.setattr("handful.commands.export._default_student", lambda *_: str(student))
+        patch.setattr("handful.export.distillation._default_student", lambda *_: str(student))
         main(["export", *map(str, arguments), "--device=cpu"])
     return folder / "export"
 

@@ -173,7 +173,7 @@ def test_a_student_may_differ_only_where_the_model_is_unsure():
 
 def test_a_student_that_misses_second_labels_is_refused():
     decision = Decision(("a", "b"), multi_label=True)
-    with pytest.raises(handful.HandfulError, match=r"only 67% .* about 33 points of micro-F1"):
+    with pytest.raises(handful.HandfulError, match=r"only 67% .* about 33 points"):
         check_learned(np.array([[1.0, -1.0]]), np.ones((1, 2)), decision, 256)
 
 
@@ -187,7 +187,7 @@ def test_a_student_that_learns_nothing_on_the_cpu_either_is_not_saved(
             raise failures.pop()
 
     monkeypatch.setattr("handful.export.student.Student.learn", learn)
-    monkeypatch.setattr("handful.commands.export.to_onnx", lambda _: None)
+    monkeypatch.setattr("handful.export.distillation.to_onnx", lambda _: None)
     Path("large.csv").write_text("\n".join(["text", *POOL]))
     said = run("export", model_folder, "--pool=large.csv", "--student", tiny(), "-oout", status=2)
     assert re.search("CPU takes over.*Reusing the model's answers.*not saved", said.err, re.S)
@@ -198,7 +198,7 @@ def test_a_student_that_learns_nothing_on_the_cpu_either_is_not_saved(
 def refusal(run, model_folder, monkeypatch):
     """The error of an export that never got as far as asking the model."""
     Path("large.csv").write_text("\n".join(["text", *POOL]))
-    monkeypatch.setattr("handful.commands.export.stream_predictions", None)
+    monkeypatch.setattr("handful.export.distillation.stream_predictions", None)
 
     def command(*flags, model=model_folder):
         error = run("export", model, "--pool=large.csv", "-o", "out", *flags, status=2).err
@@ -237,3 +237,11 @@ def test_a_broken_file_is_damage(run, exported, source, name):
     file = Path(shutil.copytree(folder, "broken"), name)
     file.write_bytes(b"{}".ljust(file.stat().st_size))
     assert "is damaged" in run("predict", "broken", "pool.csv", status=2).err
+
+
+def test_the_weights_do_not_show_which_words_the_texts_had(exported, tiny):
+    before, after = (
+        AutoModel.from_pretrained(folder).get_input_embeddings().weight
+        for folder in (tiny(pretrained=True), exported)
+    )
+    assert (before == after).all()

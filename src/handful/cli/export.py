@@ -10,7 +10,7 @@ from handful import defaults
 from handful.cli import options as shared
 from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
-from handful.errors import require
+from handful.export import require_onnx
 from handful.tables import ReadOptions
 
 _STUDENT = f"The encoder to teach. By default, {defaults.SMALL_ENCODER} for English."
@@ -38,8 +38,7 @@ def export(
     options: ReadOptions,
 ) -> None:
     """Distil a model into a small, fast, standard classifier, with ONNX."""
-    for module in ("onnx", "onnxruntime", "onnxscript"):
-        require(module, extra="export")
+    require_onnx()
 
     from handful.commands.export import export_model
     from handful.export.card import summarise

@@ -21,7 +21,7 @@ tags: [handful, onnx]
 It reads {reads}.{rule}
 handful gives it both ends of a long text, and the code below only the start.
 
-{summary}
+{definitions}{summary}
 
 With transformers:
 
@@ -76,14 +76,17 @@ _SIGMOID = " A text has every label whose score is 0.5 or more, which may be non
 
 def summarise(report: Mapping[str, Any]) -> str:
     low, high = report["agreement_interval"]
-    counted = "the labels of " if report["multi_label"] else ""
     return (
-        f"It agrees with its teacher on {report['agreement']:.1%} of {counted}"
-        f"{report['checked_rows']:,} texts that it did not learn from (95% interval {low:.0%} to "
-        f"{high:.0%}).\n"
+        f"Its labels agree {report['agreement']:.1%} with its teacher's (95% interval {low:.0%} to "
+        f"{high:.0%}), on {report['checked_rows']:,} texts that it did not learn from.\n"
         f"The ONNX file is {report['precision']}, has {report['megabytes']:.0f} MB, and read "
         f"{report['texts_per_second']:,.0f} texts a second where it was made."
     )
+
+
+def _definitions(descriptions: Mapping[str, str]) -> str:
+    items = [f"- **{as_markdown(x)}**: {as_markdown(text)}\n" for x, text in descriptions.items()]
+    return "".join([*items, "\n"]) if items else ""
 
 
 def write_card(content: Mapping[str, Any], folder: Path) -> None:
@@ -99,6 +102,7 @@ def write_card(content: Mapping[str, Any], folder: Path) -> None:
         n_rows=content["report"]["learned_rows"],
         labels=", ".join(map(as_markdown, content["labels"])),
         reads=f"a pair: {first}, and then {' and '.join(others)}" if others else "one text",
+        definitions=_definitions(content["decision"]["codebook"]["descriptions"]),
         rule=_SIGMOID if several else "",
         top_k=", top_k=None" if several else "",
         answer=_SEVERAL_LABELS if several else _ONE_LABEL,

@@ -37,7 +37,7 @@ def check_learned(logits: Floats, teacher: Floats, decision: Decision, max_lengt
         raise HandfulError(
             f"The student agrees with the model on only {_agreement(chosen, of_teacher):.0%} of "
             f"texts, which would cost about {100 * loss:.0f} points of "
-            f"{'micro-F1' if decision.multi_label else 'accuracy'}, so it is not saved. It reads "
+            "accuracy (micro-F1), so it is not saved. It reads "
             f"at most {max_length} tokens of a text. Give a larger --pool or --max-rows, or "
             "another --student, or use the model as it is."
         )

@@ -31,7 +31,7 @@ def distil_novelty(
     """
     checked, learned = slice(n_checked), slice(n_checked, n_checked + _MAX_ROWS)
     targets = chosen[learned] * (1 - of_teacher[learned, None])
-    if not (targets > 0).any():  # as with NaN, from a teacher that has no novelty
+    if not (targets > 0).any():
         return None
     targets, embeddings = targets[:, targets.any(0)], student.embed(records[: learned.stop])
     head = fit_ridge(embeddings[learned], targets, np.ones(len(targets)))

@@ -78,6 +78,8 @@ class Student:
         per_epoch = math.ceil(len(rows) / _BATCH_SIZE)
         n_epochs = min(max(_EPOCHS, math.ceil(_MIN_STEPS / per_epoch)), _MAX_EPOCHS)
         n_steps, generator = n_epochs * per_epoch, np.random.default_rng(seed)
+        # Left to learn, the rows that differ from the public model's would list the texts' words.
+        self.model.get_input_embeddings().requires_grad_(False)
         optimizer = torch.optim.AdamW(self.model.parameters(), _LEARNING_RATE, fused=True)
         schedule = get_linear_schedule_with_warmup(optimizer, n_steps // 10, n_steps)
         device = self.model.device
