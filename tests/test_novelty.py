@@ -58,7 +58,7 @@ def test_a_saved_model_gives_the_same_in_one_reading(make_fast, tmp_path, calls)
     loaded = handful.load(tmp_path / "model", device="cpu")
     with pytest.warns(UserWarning, match="1 blank text"):
         expected = classifier.novelty(texts)
-    readings = calls(Reader, "_compute")
+    readings = calls(Reader, "compute")
     both, _ = predict_chunk(loaded._predictor(), [{"text": t} for t in texts], novelty=True)
     assert len(readings) == 1
     assert expected[0] < expected[1]

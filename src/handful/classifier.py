@@ -16,7 +16,7 @@ from handful._util.outputs import claim
 from handful._util.seeds import as_seed
 from handful.annotations import Annotation, as_examples, in_present_names, resolve
 from handful.backbones.devices import pick_device
-from handful.defaults import RECIPE, SEED
+from handful.defaults import MAX_EXPORT_ROWS, RECIPE, SEED
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.model.decision import Decision
 from handful.model.predictions import predict
@@ -167,6 +167,38 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         check_replaceable(Path(folder))
         with claim(Path(folder), force=force, folder=True):
             save_model(self._trained, Path(folder))
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        pool: Any,
+        labelled: tuple[Any, Any] | None = None,
+        student: str | os.PathLike[str] | None = None,
+        max_rows: int = MAX_EXPORT_ROWS,
+        force: bool = False,
+    ) -> dict[str, Any]:
+        """Distil the model into a small, fast one with ONNX, which ``handful.load`` opens.
+
+        It learns this model's answers on up to ``max_rows`` texts of ``pool``, and from
+        ``labelled``: texts and their labels. Returns the figures of ``handful export --json``.
+        """
+        from handful.export import require_onnx  # not at the top: it is an extra
+
+        require_onnx()
+        from handful.export.distillation import export_trained
+
+        return export_trained(
+            self._predictor(),
+            Path(folder),
+            pool,
+            labelled,
+            student=student,
+            max_rows=max_rows,
+            device=self.device,
+            seed=as_seed(self.random_state),
+            force=force,
+        )
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         if isinstance(self.task, Task):  # loaded, with every prompt and setting spelled out

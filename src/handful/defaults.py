@@ -6,6 +6,7 @@ MODEL = "FacebookAI/roberta-base"
 LARGE_MODEL = "FacebookAI/roberta-large"
 ENCODER = "sentence-transformers/paraphrase-mpnet-base-v2"
 READER = "google/flan-t5-base"
+ENTAILMENT = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # What takes the place of each for texts that are not English.
 MULTILINGUAL = {
@@ -30,6 +31,8 @@ AUTO_CANDIDATES = 2000  # which hold about 20 texts of a class that has 1% of th
 CANDIDATES_PER_ROW = 16
 MAX_CANDIDATES = 4000
 MAX_EXPORT_ROWS = 5000
+ASK_ROWS = 1000
+ASK_CONCURRENCY = 4
 
 HOST = "127.0.0.1"
 SERVE_PORT = 8000

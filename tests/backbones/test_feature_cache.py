@@ -30,8 +30,8 @@ def _empty_cache(monkeypatch, tmp_path):
 @pytest.fixture
 def computed(monkeypatch):
     """How many texts the networks have read, by call."""
-    counts, real = [], Reader._compute
-    monkeypatch.setattr(Reader, "_compute", lambda own, t: counts.append(len(t)) or real(own, t))
+    counts, real = [], Reader.compute
+    monkeypatch.setattr(Reader, "compute", lambda own, t: counts.append(len(t)) or real(own, t))
     return counts
 
 
@@ -42,7 +42,7 @@ def reader_of(folder, **options):
 def test_a_hit_gives_what_a_miss_gives(tiny, computed):
     first, again = (np.hstack(reader_of(tiny()).read(TEXTS, keep=True)[0]) for _ in range(2))
     np.testing.assert_array_equal(first, again)
-    assert computed == [len(TEXTS), 0]
+    assert computed == [len(TEXTS)]
 
 
 def test_another_text_network_or_length_is_a_miss(tiny, computed):

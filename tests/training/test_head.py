@@ -31,7 +31,7 @@ def test_blocks_count_the_same_and_the_head_holds_for_features_as_they_are_read(
 def test_the_head_is_scikit_learns_ridge_with_balanced_classes():
     generator, labels = np.random.default_rng(0), [0] * 30 + [1] * 4
     blocks = [generator.normal(size=(34, width)).astype("f4") for width in (6, 5)]
-    features = SimpleNamespace(read=lambda *_, **__: (blocks, [False] * 34))
+    features = SimpleNamespace(read=lambda *_, **__: (blocks, 1, None, [False] * 34))
     examples = Examples([{"text": str(row)} for row in range(34)], labels, {}, [""] * 34)
     data = Data.of(examples, read_task({"labels": [0, 1]}), balanced=True, seed=0)
     scores = HeadLearner(features).fit(data, ()).view.score(np.hstack(blocks))

@@ -1,11 +1,16 @@
-"""Clozes as tensors, grouped so that little or nothing is padding."""
+"""Token ids as tensors, grouped so that little or nothing is padding."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
 
 from handful.backbones.clozes import Cloze
+from handful.backbones.devices import token_budget
+
+_LENGTH_STEP = 4
 
 
 class Batch:
@@ -56,3 +61,22 @@ def group_by_length(
         group.append(index)
     if group:
         yield group
+
+
+def padded_batches(
+    sequences: Sequence[Sequence[int]], max_length: int, padding: int, device: torch.device
+) -> Iterator[tuple[list[int], Tensor, Tensor]]:
+    """Each batch's indices into ``sequences``, its ids, and which of those are no padding.
+
+    A sequence's padding depends on its own length alone, and so do the states that it gets.
+    """
+    by_length = defaultdict(list)
+    for index, ids in enumerate(sequences):
+        padded = math.ceil(len(ids) / _LENGTH_STEP) * _LENGTH_STEP
+        by_length[max(min(padded, max_length), len(ids))].append(index)
+    for length, group in sorted(by_length.items(), reverse=True):
+        size = max(token_budget(device) // length, 1)
+        for indices in (group[start : start + size] for start in range(0, len(group), size)):
+            rows = [[*sequences[i], *[-1] * (length - len(sequences[i]))] for i in indices]
+            grid = torch.tensor(rows, device=device)
+            yield indices, grid.masked_fill(grid < 0, padding), grid >= 0

@@ -67,8 +67,8 @@ def cpu_if_too_large(work: Work) -> Work:
 def mixed_precision(device: torch.device, *, on_cpu: bool) -> AbstractContextManager[object]:
     """bfloat16 on the GPUs that have it and, if ``on_cpu``, on the CPUs that have AMX.
 
-    Unlike float16, it needs no loss scaling. It is for training only: an answer in bfloat16 would
-    depend on its batch.
+    Unlike float16, it needs no loss scaling. It is for training only: under autocast, an answer
+    would depend on its batch.
     """
     if device.type == "cuda":
         is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -93,6 +93,14 @@ def fast_products() -> Iterator[None]:
         yield
     finally:
         matmul.fp32_precision = "none"
+
+
+def steady_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where it is over twice as fast and a row's result does not depend on its batch.
+
+    That is known of oneDNN's kernels for AVX-512, which add each row's products in one order.
+    """
+    return torch.bfloat16 if device.type == "cpu" and _has_bfloat16_without_amx() else torch.float32
 
 
 def _has_bfloat16_without_amx() -> bool:

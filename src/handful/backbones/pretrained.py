@@ -1,13 +1,20 @@
 """Loading a network by name or from a folder, and refusing one that cannot do its job."""
 
+import json
 import threading
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForMaskedLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoModelForMaskedLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 from transformers.utils import logging as transformers_logging
 
 from handful import defaults
@@ -23,6 +30,7 @@ _ENCODER_ADVICE = f"Use an encoder such as {defaults.ENCODER}."
 _ADVICE = {
     AutoModelForMaskedLM: _MASKED_LM_ADVICE,
     AutoModelForSeq2SeqLM: f"Use an encoder-decoder such as {defaults.READER}.",
+    AutoModelForSequenceClassification: f"Use an entailment model such as {defaults.ENTAILMENT}.",
 }
 # While it loads, transformers swaps functions of its own and of torch's for the whole process.
 _LOCK = threading.RLock()
@@ -64,6 +72,19 @@ def load_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[A
             advice = _ADVICE.get(auto_class, _ENCODER_ADVICE)
             raise HandfulError(f"Cannot load {name}: {reason}. {advice}") from error
     return model, tokenizer, untrained
+
+
+def fingerprint_of(weights: Mapping[str, torch.Tensor], config: Any, tokenizer: Any) -> list[int]:
+    """Checksums of all that a network makes of a text, the same wherever it is stored."""
+    of_weights = 0
+    for _, weight in sorted(weights.items()):
+        of_weights = zlib.crc32(weight.cpu().contiguous().numpy().data, of_weights)
+    provenance = ("_name_or_path", "architectures", "dtype", "transformers_version")
+    shape = sorted((k, repr(v)) for k, v in config.to_dict().items() if k not in provenance)
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    rules = json.loads(backend.to_str()) if backend else tokenizer.get_vocab()
+    rules |= {"truncation": None, "padding": None}  # which calls set, and handful does without
+    return [of_weights, *(zlib.crc32(json.dumps(x).encode()) for x in (shape, rules))]
 
 
 @contextmanager

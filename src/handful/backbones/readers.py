@@ -1,29 +1,24 @@
 """Frozen networks that turn a text into features, from their stock hidden states."""
 
-import hashlib
-import math
-import zlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoModelForSeq2SeqLM
 
-from handful._util.progress import Advance, ignore
-from handful.backbones import feature_cache
+from handful.backbones.batches import padded_batches
 from handful.backbones.clozes import frame, readable, tokenize
-from handful.backbones.devices import arithmetic_of, fast_products, token_budget
+from handful.backbones.devices import arithmetic_of, fast_products
 from handful.backbones.excerpts import shorten
 from handful.backbones.families import max_positions
+from handful.backbones.frozen import Frozen, Identity, digest
 from handful.backbones.hub import locate
-from handful.backbones.pretrained import load_pretrained
+from handful.backbones.pretrained import fingerprint_of, load_pretrained
 from handful.backbones.sentence_steps import (
     SentenceSteps,
     declared_length,
@@ -41,13 +36,11 @@ Windows = tuple[tuple[int, ...], ...]
 # A sentence encoder's last layer keeps the topic. Mood, tense and stance are in these.
 _MIDDLE_DEPTHS = (1 / 2, 3 / 4)
 _DECODER_DEPTHS = (2 / 3, 1)
-_LENGTH_STEP = 4  # a window's padding depends on it alone, and so do its features
-_TEXTS_AT_ONCE = 512
 _DENSE = "dense.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class Reader(Frozen[str]):
     """A text's features are blocks of unit length: the mean of its tokens in each of ``layers``,
     the decoder's first state in each of ``decoder_layers``, and last its embedding.
     """
@@ -122,33 +115,23 @@ class Reader:
             whole_text=entry["whole_text"],
         )
 
-    def read(
-        self, texts: Sequence[str], advance: Advance = ignore, *, keep: bool = False
-    ) -> tuple[list[Floats], list[bool]]:
-        """The blocks, each (texts, width), and which texts had to be shortened.
+    @property
+    def identity(self) -> Identity:
+        return Identity(digest(self._key, arithmetic_of(self.model.device)), self._widths)
 
-        Features in the cache are reused, and with ``keep`` new ones go there. ``advance`` gets
-        shares of the work, which add up to 1.
-        """
-        features = np.empty((len(texts), sum(self._widths)), np.float32)
-        reader, shortened = (self._key, arithmetic_of(self.model.device)), list[bool]()
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            windows, cut = zip(*self._split(texts[start : start + _TEXTS_AT_ONCE]), strict=True)
-            keys = [hashlib.blake2b(repr((reader, w)).encode()).digest()[:16] for w in windows]
-            known = feature_cache.recall(keys)
-            missing = {key: own for key, own in zip(keys, windows, strict=True) if key not in known}
-            fresh = dict(zip(missing, self._compute(list(missing.values())), strict=True))
-            if keep and fresh:
-                feature_cache.remember(fresh)
-            known |= fresh
-            features[start : start + len(keys)] = [known[key] for key in keys]
-            shortened += cut
-            advance(len(keys) / len(texts))
-        return np.split(features, np.cumsum(self._widths)[:-1], axis=1), shortened
-
-    def embed(self, texts: Sequence[str], advance: Advance = ignore) -> Floats:
-        """The last block alone, which is kept."""
-        return self.read(texts, advance, keep=True)[0][-1]
+    @torch.inference_mode()
+    @fast_products()
+    def compute(self, items: Sequence[str]) -> Floats:
+        """A text's blocks are the mean of its windows', each of which counts by its length."""
+        split, shortened = zip(*self._split(items), strict=True)
+        windows = [window for own in split for window in own]
+        owners = torch.tensor([row for row, own in enumerate(split) for _ in own])
+        sums, padding = torch.zeros(len(items), sum(self._widths)), self.tokenizer.pad_token_id or 0
+        for some, ids, real in padded_batches(windows, self.max_length, padding, self.model.device):
+            blocks = torch.cat(self._forward(ids, real), dim=1) * real.sum(1, keepdim=True)
+            sums.index_add_(0, owners[some], blocks.cpu())
+        blocks_of_texts = map(normalize, sums.split(self._widths, 1))
+        return torch.cat([*blocks_of_texts, torch.tensor(shortened)[:, None]], dim=1).numpy()
 
     def _split(self, texts: Sequence[str]) -> list[tuple[Windows, bool]]:
         opening, closing = frame(self.tokenizer, pair=False)
@@ -167,30 +150,8 @@ class Reader:
             split.append((windows, len(kept) < len(ids)))
         return split
 
-    @torch.inference_mode()
-    @fast_products()
-    def _compute(self, texts: Sequence[Windows]) -> Floats:
-        """Each window counts by its length."""
-        by_length = defaultdict(list)
-        for row, windows in enumerate(texts):
-            for window in windows:
-                padded = math.ceil(len(window) / _LENGTH_STEP) * _LENGTH_STEP
-                by_length[max(min(padded, self.max_length), len(window))].append((row, window))
-        sums = torch.zeros(len(texts), sum(self._widths))
-        for length, group in sorted(by_length.items(), reverse=True):
-            size = max(token_budget(self.model.device) // length, 1)
-            for start in range(0, len(group), size):
-                rows, windows = zip(*group[start : start + size], strict=True)
-                blocks = torch.cat(self._forward(windows, length), dim=1).cpu()
-                lengths = torch.tensor([[len(window)] for window in windows])
-                sums.index_add_(0, torch.tensor(rows), blocks * lengths)
-        return torch.cat([normalize(block) for block in sums.split(self._widths, 1)], 1).numpy()
-
-    def _forward(self, windows: Windows, length: int) -> list[Tensor]:
-        rows = [[*window, *[-1] * (length - len(window))] for window in windows]
-        grid = torch.tensor(rows, device=self.model.device)
-        real = grid >= 0
-        grid, mask = grid.masked_fill(~real, self.tokenizer.pad_token_id or 0), real.long()
+    def _forward(self, grid: Tensor, real: Tensor) -> list[Tensor]:
+        mask = real.long()
         encoder = self.model.get_encoder() if self.decoder_layers else self.model
         encoded = encoder(input_ids=grid, attention_mask=mask, output_hidden_states=True)
         blocks = [mean_of_tokens(encoded.hidden_states[layer], real) for layer in self.layers]
@@ -208,19 +169,18 @@ class Reader:
     @cached_property
     @torch.inference_mode()
     def _widths(self) -> list[int]:
-        return [block.shape[1] for block in self._forward(((0,),), 1)]
+        ids = torch.zeros(1, 1, dtype=torch.long, device=self.model.device)
+        return [block.shape[1] for block in self._forward(ids, ids == 0)]
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
-        """All that features depend on beside the token ids, wherever the network is stored."""
-        checksum, config = 0, self.model.config.to_dict()
-        for name, weight in sorted({**self.model.state_dict(), **self.steps.dense}.items()):
-            if "pooler" not in name:  # which is not used, and may be random
-                checksum = zlib.crc32(weight.cpu().contiguous().numpy().data, checksum)
-        provenance = ("_name_or_path", "architectures", "dtype", "transformers_version")
-        shape = sorted((key, repr(value)) for key, value in config.items() if key not in provenance)
-        reading = (self.layers, self.decoder_layers, self.steps.poolings, self.steps.activations)
-        return checksum, zlib.crc32(repr(shape).encode()), reading
+        # The pooler is not used, and may be random.
+        weights = {k: x for k, x in self.model.state_dict().items() if "pooler" not in k}
+        return (
+            fingerprint_of({**weights, **self.steps.dense}, self.model.config, self.tokenizer),
+            (self.layers, self.decoder_layers, self.steps.poolings, self.steps.activations),
+            (self.max_length, self.prefix, self.question, self.whole_text),
+        )
 
 
 def _load(auto_class: Any, name: str | Path, device: torch.device) -> tuple[Any, Any]:

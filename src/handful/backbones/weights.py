@@ -3,11 +3,13 @@
 import errno
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -27,9 +29,17 @@ def save_weights(
         save_file({name: w.cpu().contiguous() for name, w in weights.items()}, path, metadata)
 
 
-def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
+def save_pretrained(
+    model: Any, tokenizer: Any, folder: Path, *, halve_if_exact: bool = False
+) -> None:
+    """``halve_if_exact`` writes float16, if the weights were published so and thus lose nothing."""
+    weights = None
+    if halve_if_exact and all(torch.equal(x, x.half().float()) for x in model.parameters()):
+        weights = {
+            k: x.half() if x.is_floating_point() else x for k, x in model.state_dict().items()
+        }
     with quiet_transformers(), _as_os_error():
-        model.save_pretrained(folder)
+        model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
 
 
@@ -40,5 +50,7 @@ def _as_os_error() -> Iterator[None]:
         yield
     except SafetensorError as error:
         found = re.search(r"os error (\d+)", str(error))
+        if found and sys.platform == "win32":  # a Win32 code, from which Python finds the errno
+            raise OSError(None, str(error), None, int(found[1])) from error
         code = int(found[1]) if found else errno.EIO
         raise OSError(code, os.strerror(code)) from error

@@ -8,6 +8,7 @@ import numpy as np
 
 from handful._util.progress import Advance, scaled
 from handful.model.decision import Decision
+from handful.model.features import Features
 from handful.model.head_view import HeadView
 from handful.model.novelty import Novelty
 from handful.model.predictor import Outputs
@@ -30,8 +31,9 @@ def blend(
     for weight, view in views:
         cut: Sequence[bool]
         if novelty and isinstance(view, HeadView):  # one reading serves both
-            features, embeddings, cut = view.features.read_joined(records, share)
-            logits, novel = view.score(features), novelty(features, embeddings)
+            blocks = view.features.read(records, share)
+            features, cut = blocks.joined(), blocks.shortened
+            logits, novel = view.score(features), novelty(features, blocks.embeddings)
         else:
             logits, cut = view.logits(records, share)
         weighted.append(weight * logits)
@@ -71,6 +73,12 @@ class Model:
     @property
     def prompt_view(self) -> PromptView | None:
         return find_view(self.views, PromptView)
+
+    @property
+    def features(self) -> Features | None:
+        """The frozen features that it reads, if any."""
+        head = find_view(self.views, HeadView)
+        return head.features if head else None
 
     @property
     def has_novelty(self) -> bool:

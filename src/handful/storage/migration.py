@@ -49,6 +49,8 @@ def from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
 def from_format_2(old: Mapping[str, Any]) -> dict[str, Any]:
     new = dict(old)
     codebook = {"descriptions": new.pop("descriptions", {})}
+    if "views" in new:
+        new["views"] = [x | {"digits": True} if x["kind"] == "head" else x for x in new["views"]]
     return new | {"decision": old["decision"] | {"codebook": codebook}}
 
 

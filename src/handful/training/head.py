@@ -10,7 +10,8 @@ from handful._util.progress import track
 from handful.backbones.readers import Reader
 from handful.defaults import NGRAM_BUCKETS
 from handful.errors import HandfulError
-from handful.model.head_view import Features, HeadView
+from handful.model.features import Features
+from handful.model.head_view import HeadView
 from handful.model.predictor import report_shortened
 from handful.records import Floats, Mask, Record
 from handful.task.label_names import as_phrase
@@ -66,7 +67,7 @@ class _Rows:
         named = data.task.named_examples() if len(fields) == 1 else []
         records = [*data.records, *({fields[0]: text} for text, _ in named), *pool]
         with track("Reading the pool" if pool else "Reading the texts", 1) as advance:
-            blocks, shortened = features.read(records, advance, keep=True)
+            blocks, _, _, shortened = features.read(records, advance, keep=True)
         report_shortened(sum(shortened))
         self._features, self._data = features, data
         self._scaling = Scaling.of(blocks, n_sparse=len(fields))

@@ -25,7 +25,7 @@ def fit_novelty(
         return None
     rows = list({copy_key(record): row for row, record in enumerate(data.records)}.values())
     (head, held_out), classes = heads[0], data.targets.sum(0) > 0
-    _, embeddings, _ = head.features.read_joined([data.records[row] for row in rows], keep=True)
+    embeddings = head.features.read([data.records[row] for row in rows], keep=True).embeddings
     targets, scores = data.targets[rows][:, classes], held_out[rows][:, classes]
     folds, scored = data.folds[rows], ~np.isnan(scores[:, 0])
 
@@ -42,8 +42,8 @@ def fit_novelty(
         return novelty
     # Both can only make ordinary texts seem less familiar than they are: held-out rows are scored
     # by a fit to fewer rows and were often picked for being hard, and a pool may hold novel texts.
-    features, embeddings, _ = head.features.read_joined(pool[:_MAX_POOL_ROWS], keep=True)
-    of_pool = quantiles_of(novelty.familiarity(features, embeddings))
+    blocks = head.features.read(pool[:_MAX_POOL_ROWS], keep=True)
+    of_pool = quantiles_of(novelty.familiarity(blocks.joined(), blocks.embeddings))
     return replace(novelty, quantiles=np.maximum(quantiles, of_pool))
 
 

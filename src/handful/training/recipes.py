@@ -161,6 +161,11 @@ def settle_models(settings: Settings, *, english: bool) -> Settings:
     return settings
 
 
+def entailment_for(*, english: bool) -> str | None:
+    """The default entailment model, if there is one for the texts' language."""
+    return defaults.ENTAILMENT if english else None
+
+
 def _convert(name: str, value: object) -> Any:
     kinds: dict[str, Any] = {field.name: field.type for field in fields(Settings)}
     if name not in kinds:

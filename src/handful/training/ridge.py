@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.linear_model import Ridge
+from sklearn import linear_model
 
-from handful.records import Floats
-from handful.training.data import balancing_weights
+from handful.quality.kinds import LabelKind
+from handful.records import Floats, Indices
+from handful.training.cuts import find_cuts
+from handful.training.data import N_FOLDS, NO_FOLD, balancing_weights, in_groups
 
-_PENALTY = 0.3
+PENALTY = 0.3
+LOGIT_SCALE = 7.0  # from the head's scores to logits, until held-out rows say better
+_YES_OR_NO_SCALE = 2  # one class's score stands for the difference between two
+_MAX_ROWS_FOR_ALL_FOLDS = 2000
+_NO_ROWS = np.zeros(0, np.intp)
 _EQUALISED = 0.8  # all the way, a class with a few rows is called far too often
 _VARIANCE_FLOOR = 0.1  # of a block's mean: a few rows make some features look constant
 
@@ -24,9 +30,64 @@ class Linear:
         return np.asarray(features @ self.weight.T + self.bias)
 
 
+class Ridge:
+    """Ridge regression with an intercept on weighted rows, solved once for any targets and folds.
+
+    With fewer rows than features, ``inverse`` is that of the rows' system, from which leaving out
+    the rows f is exact: their part of the coefficients a goes by a - A[:, f] A[f, f]⁻¹ a[f].
+    """
+
+    def __init__(self, features: Floats, weights: Floats) -> None:
+        self._features, self._weights, self._inverse = features, weights.astype(float), None
+        if (n_rows := len(features)) <= features.shape[1]:
+            system = np.ones((n_rows + 1, n_rows + 1))  # the last row and column: the intercept's
+            system[:-1, :-1] = features @ features.T + np.diag(PENALTY / self._weights)
+            system[-1, -1] = 0
+            self._inverse = np.linalg.inv(system)[:, :-1]
+
+    def fit(self, targets: Floats, without: Indices = _NO_ROWS) -> Linear:
+        if self._inverse is None:
+            weights = np.where(np.isin(range(len(targets)), without), 0, self._weights)
+            return fit_ridge(self._features, targets, weights)
+        dual, own = self._inverse @ targets, self._inverse[:, without]
+        dual -= own @ np.linalg.solve(own[without], dual[without])
+        return Linear(dual[:-1].T.astype(self._features.dtype) @ self._features, dual[-1])
+
+
 def fit_ridge(features: Floats, targets: Floats, weights: Floats) -> Linear:
-    ridge = Ridge(_PENALTY, solver="cholesky").fit(features, targets, weights)
+    ridge = linear_model.Ridge(PENALTY, solver="cholesky").fit(features, targets, weights)
     return Linear(ridge.coef_, ridge.intercept_)
+
+
+def each_fold(folds: Indices) -> list[Indices]:
+    """The rows of each fold. A large set has fewer folds, since each takes long."""
+    groups = in_groups(folds, N_FOLDS if len(folds) <= _MAX_ROWS_FOR_ALL_FOLDS else 0)
+    return [np.flatnonzero(groups == fold) for fold in np.unique(groups[groups != NO_FOLD])]
+
+
+def fit_head(
+    features: Floats, targets: Floats, weights: Floats, folds: Indices, kind: LabelKind
+) -> tuple[Linear, Floats]:
+    """The head of the recipe ``fast`` on scaled features, and each row's held-out scores.
+
+    Rows past the end of ``folds``, such as the labels' names, are never held out. Scores times
+    ``LOGIT_SCALE`` are about logits.
+    """
+    ridge, held_out = Ridge(features, weights), np.full((len(folds), targets.shape[1]), np.nan)
+    for rows in each_fold(folds):
+        held_out[rows] = ridge.fit(targets, without=rows)(features[rows])
+    return centred(ridge.fit(targets), held_out, targets[: len(folds)], kind)
+
+
+def centred(
+    head: Linear, held_out: Floats, targets: Floats, kind: LabelKind
+) -> tuple[Linear, Floats]:
+    """Both moved so that no class is favoured or, with several labels, so that yes starts at 0."""
+    if kind.multi_label:
+        scale, offsets = _YES_OR_NO_SCALE, -find_cuts(held_out, targets)
+    else:
+        scale, offsets = 1, equalising_offsets(held_out, targets)
+    return Linear(scale * head.weight, scale * (head.bias + offsets)), scale * (held_out + offsets)
 
 
 def equalising_offsets(held_out: Floats, targets: Floats) -> Floats:
