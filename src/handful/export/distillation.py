@@ -89,7 +89,7 @@ class Distillation:
         n_checked = int(np.clip(_CHECKED_SHARE * len(drawn), _MIN_CHECKED_ROWS, _MAX_CHECKED_ROWS))
         self._records = [*drawn[:n_checked], *known.records, *drawn[n_checked:]]
         self._n_checked, self._seed = n_checked, seed
-        self._seen = np.array(teacher.has_seen(self._records) or [False] * len(self._records))
+        self._seen = np.array(teacher.seen.among(self._records) or [False] * len(self._records))
         # Thresholds and shares were fitted to the teacher's logits. The codebook stays.
         self._decision = replace(teacher.decision.without_thresholds(), shares=None)
         fields, base = in_order(teacher.fields), student or _default_student(teacher, drawn)
