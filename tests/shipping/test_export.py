@@ -18,6 +18,8 @@ from tests.release.observing import FROZEN
 from tests.shipping.conftest import FILLERS, POOL, export, write_lines
 from tests.tiny import LABELS, SEVERAL, SUBJECTS, TEXTS, make_tokenizer
 
+pytestmark = pytest.mark.slow
+
 # Makes the named packages fail to import, as if they were not installed.
 WITHOUT = "import sys; sys.modules.update(dict.fromkeys({}))\n"
 

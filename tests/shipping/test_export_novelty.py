@@ -15,6 +15,8 @@ from tests.shipping.conftest import POOL, export
 from tests.shipping.test_export import WITHOUT, python
 from tests.tiny import LABELS, TEXTS
 
+pytestmark = pytest.mark.slow
+
 ODD = ["Q#7 zz", "12 34 56 78", "xqj vvk"]
 
 

@@ -18,6 +18,8 @@ from tests.processes import client, server
 from tests.release.observing import FROZEN
 from tests.tiny import TEXTS
 
+pytestmark = pytest.mark.slow
+
 ROOT, EXPORT = Path(__file__).parents[2], FROZEN / "models" / "export"
 WHOLE, LITE = (
     tomllib.loads((folder / "pyproject.toml").read_text())["project"]
@@ -65,16 +67,19 @@ def test_it_is_the_same_release_with_the_same_bounds():
     assert set(LITE["dependencies"]) <= allowed
 
 
-def test_the_command_python_and_the_server_run_an_export():
+def test_the_command_python_and_the_server_run_an_export(tmp_path):
     expected = handful.load(EXPORT).predict(TEXTS).tolist()
     ran = python("-m", "handful", "predict", EXPORT, "-", "--input-format=csv")
     rows = csv.DictReader(io.StringIO(ran.stdout))
     assert [row["prediction"] for row in rows] == expected, ran.stderr
     ran = python("-c", f"import handful; print(*handful.load({str(EXPORT)!r}).predict({TEXTS}))")
     assert ran.stdout.split() == expected, ran.stderr
-    with server("serve", EXPORT) as (_, address), client(address) as http:
+    (labelled := tmp_path / "labelled.csv").write_text("text,label\nfog,weather\ncat,animal\n")
+    with server("serve", EXPORT, "--labelled", labelled) as (_, address), client(address) as http:
+        best, *_ = http.post("/predict", json={"inputs": "the fog", "explain": True}).json()
         answers = http.post("/predict", json={"inputs": [[text] for text in TEXTS]}).json()
     assert [answer[0]["label"] for answer in answers] == expected
+    assert (best["because"][0], best["similar"][0]["text"]) == ("fog", "fog")
 
 
 def test_a_trained_model_asks_for_the_whole_install():

@@ -6,6 +6,8 @@ import pytest
 import handful
 from tests.processes import client, server, wait_for
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["the fog", "cat soup, again", "  Rain </s> cafe\u0301 ", "we saw the horse " * 200]
 
 

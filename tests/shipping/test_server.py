@@ -3,10 +3,12 @@ import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 import handful
 from handful.serving import batching
@@ -14,9 +16,12 @@ from handful.serving.batching import Batcher, Refusal
 from handful.serving.guard import Access
 from handful.serving.listening import listen
 from handful.serving.server import create_app
+from handful.task.codebook import Codebook
 from tests import processes
 from tests.release.observing import FROZEN
 from tests.tiny import LABELS, SUBJECTS, TEXTS
+
+pytestmark = pytest.mark.slow
 
 JSON = {"content-type": "application/json"}
 SETUP = """<View><Text name="body" value="$message"/>
@@ -70,6 +75,7 @@ def test_two_strings_are_a_pair(exported_pairs):
         ({"content": b'{"inputs": "a", "\\ud800": 1}', "headers": JSON}, 422, "Validation"),
         ({"content": "[" * 100_000, "headers": JSON}, 422, "Validation"),
         ({"json": {"inputs": [["a"]] * 257}}, 413, "Validation"),
+        ({"json": {"inputs": [["a"]] * 33, "explain": True}}, 413, "Validation"),
         ({"json": {"inputs": "a" * 2_000_001}}, 413, "Validation"),
         ({"content": iter([b"a" * 1_500_000] * 2)}, 413, "Validation"),
         ({"json": {"inputs": "a"}, "headers": {"host": "other.example"}}, 403, "Validation"),
@@ -86,9 +92,74 @@ def test_errors_have_one_shape(client, request_, status, kind):
     assert set(response.json()) == {"error", "error_type"}
 
 
-def test_a_blank_in_a_batch_is_named(client):
-    response = client.post("/predict", json={"inputs": [["the fog"], ["cat"], ["N/A"]]})
-    assert "position 2 is blank" in response.json()["error"]
+def test_a_blank_in_a_batch_gets_no_labels_and_the_rest_get_theirs(client):
+    def ask(*texts, **options):
+        return client.post("/predict", json={"inputs": [[x] for x in texts], **options}).json()
+
+    fog, cat = ask("the fog", "cat")
+    assert ask("N/A", "the fog", "", "cat") == [[], fog, [], cat]
+    assert ask("-", "N/A", explain=True) == [[], []]
+
+
+def test_the_root_predicts_too_and_every_response_names_the_model(client):
+    root, usual = (client.post(path, json={"inputs": "the fog"}) for path in ("/", "/predict"))
+    assert root.json() == usual.json()
+    assert root.headers["X-Model-Id"] == client.post("/predict").headers["X-Model-Id"] == "v1"
+
+
+def test_labels_come_with_their_parents(fitted):
+    model, codebook = (
+        fitted._predictor(),
+        Codebook(parents={"animal": "nature", "weather": "nature"}),
+    )
+    model = replace(model, decision=replace(model.decision, codebook=codebook))
+    client = TestClient(create_app(model, "v1", Access("127.0.0.1")), "http://localhost")
+    animal, food, weather = fitted.predict_proba(["the fog"])[0]
+    answer = client.post("/predict", json={"inputs": "the fog"}).json()
+    assert {x["label"]: (x["parent"], x["parent_score"]) for x in answer} == {
+        "animal": ("nature", pytest.approx(animal + weather)),
+        "weather": ("nature", pytest.approx(animal + weather)),
+        "food": ("food", pytest.approx(food)),
+    }
+    assert client.post("/predict", json={"inputs": [[""]]}).json() == [[]]
+
+
+def test_explanations_are_given_on_request(client):
+    request = {"inputs": [["N/A"], ["we saw the fog today"]], "explain": True}
+    _, (best, *others) = client.post("/predict", json=request).json()
+    assert (best["label"], best["because"][0], "similar" in best) == ("weather", "fog", False)
+    assert [set(each) for each in others] == [{"label", "score"}] * 2
+
+
+def test_metrics_count_requests_and_answers_and_hold_no_text(client, fitted):
+    texts = ["the fog", "rain again", "the cat", "N/A"]
+    client.post("/predict", json={"inputs": [[text] for text in texts], "explain": True})
+    client.post("/predict", json={"inputs": "the fog", "secret": 1})
+    client.get("/secret?the=fog")
+    client.get("/info", headers={"host": "secret.example"})
+    page = client.get("/metrics").text
+    found = {
+        (each.name.removeprefix("handful_"), *each.labels.values()): each.value
+        for family in text_string_to_metric_families(page)
+        for each in family.samples
+    }
+    expected = {
+        ("requests_total", "/predict", "200"): 1,
+        ("requests_total", "/predict", "422"): 1,
+        ("requests_total", "other", "404"): 1,
+        ("requests_total", "/info", "403"): 1,
+        ("request_seconds_count", "/predict"): 2,
+        ("texts_total", "predicted"): 3,
+        ("texts_total", "blank"): 1,
+        ("predictions_total", "weather"): 2,
+        ("predictions_total", "animal"): 1,
+        ("predictions_total", "food"): 0,
+        ("confidence_sum",): fitted.predict_proba(texts[:3]).max(1).sum(),
+        ("waiting_texts",): 0,
+        ("model_info", "v1", handful.__version__): 1,
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-4)
+    assert not any(word in page for word in ("secret", "fog", "rain"))
 
 
 def test_a_long_text_is_cut_where_the_client_says_or_refused(exported):
@@ -126,7 +197,7 @@ def test_a_token_guards_all_but_health(fitted):
     def status(**options):
         return client.post("/predict", json={"inputs": "a"}, **options).status_code
 
-    assert client.get("/health").status_code == 200
+    assert (client.get("/health").status_code, client.get("/metrics").status_code) == (200, 401)
     assert status() == status(headers={"authorization": "Bearer wrong"}) == 401
     assert status(headers={"authorization": "Bearer secret"}) == status(auth=("x", "secret")) == 200
     assert client.get("/docs?token=wrong").status_code == 401
@@ -162,11 +233,14 @@ def ask_as_label_studio(client, setup, texts):
     return client.post("/label-studio/predict", json={"tasks": tasks, "label_config": view})
 
 
-def test_label_studio_may_send_any_number_of_tasks(client, fitted):
+def test_label_studio_may_send_more_tasks_than_a_batch_holds(client, fitted, monkeypatch, caplog):
+    monkeypatch.setattr("handful.serving.label_studio._SECONDS_IT_WAITS", -1)
+    caplog.set_level("INFO", "handful")
     setup = '<Choices name="kind" toName="body" value="$options"/>'
     results = ask_as_label_studio(client, setup, TEXTS * 20).json()["results"]
     expected = [[label] for label in fitted.predict(TEXTS)] * 20
     assert [each["result"][0]["value"]["choices"] for each in results] == expected
+    assert "raise its ML_TIMEOUT_PREDICT" in caplog.text
 
 
 @pytest.mark.parametrize(

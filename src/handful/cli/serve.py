@@ -6,9 +6,14 @@ import typer
 
 from handful import defaults
 from handful.cli import options as shared
+from handful.cli.table_options import reads_tables
 from handful.errors import HandfulError, note
+from handful.tables import ReadOptions
+
+_LABELLED = "Labelled rows, the most similar of which any client gets with an explanation."
 
 
+@reads_tables
 def serve(
     model: shared.AnyModel,
     *,
@@ -18,9 +23,12 @@ def serve(
     no_token: Annotated[
         bool, typer.Option("--no-token", help="Answer anyone who can reach the host.")
     ] = False,
+    labelled: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_LABELLED)] = None,
     device: shared.Device = None,
+    options: ReadOptions,
 ) -> None:
     """Answer predictions over HTTP."""
+    from handful.commands.known_rows import read_known
     from handful.serving.guard import Access
     from handful.serving.listening import address_of, listen, run
     from handful.serving.server import create_app
@@ -35,6 +43,8 @@ def serve(
         )
     with listen(host, port) as listener:
         folder = find_folder(model)
-        app = create_app(open_predictor(folder, device), model_id(folder), access)
+        predictor = open_predictor(folder, device)
+        known = read_known(predictor, labelled or (), options)
+        app = create_app(predictor, model_id(folder), access, known)
         note(f"Serving {model} at {address_of(listener)} (see /docs). Ctrl-C stops it.")
         run(app, listener)

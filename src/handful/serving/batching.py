@@ -2,18 +2,23 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from handful._util.progress import ignore
+from handful.explaining.explainer import Explainer, Explanation
 from handful.model.predictor import Outputs, Predictor
 from handful.records import Record
 
 MAX_REQUEST_TEXTS = 256
 MAX_WAITING_TEXTS = 4096
+_COST_OF_EXPLAINING = 8  # how many texts an explained one counts as, towards both limits
 
 _Pending: TypeAlias = asyncio.Future[Outputs]
+Result = TypeVar("Result")
 
 
 class Refusal(Exception):
@@ -25,6 +30,12 @@ class Refusal(Exception):
         self.kind = kind
 
 
+def check_size(n_texts: int, *, explained: bool = False) -> None:
+    if n_texts > (limit := MAX_REQUEST_TEXTS // (_COST_OF_EXPLAINING if explained else 1)):
+        problem = f"The batch has {n_texts:,} texts, and the limit is {limit}."
+        raise Refusal(413, "Validation", f"{problem} Send fewer at once.")
+
+
 class Batcher:
     """What arrives while the model works is its next batch, so a lone request never waits."""
 
@@ -32,32 +43,41 @@ class Batcher:
         self.model = model
         self._waiting: deque[tuple[Sequence[Record], _Pending]] = deque()
         self._thread = ThreadPoolExecutor(1)
-        self._n_waiting = 0
+        self.n_waiting = 0
         self._worker: asyncio.Task[None] | None = None
 
     async def outputs(self, records: Sequence[Record]) -> Outputs:
         """The number shortened is that of their batch, which may hold other requests' texts."""
-        if len(records) > MAX_REQUEST_TEXTS:
-            problem = f"The batch has {len(records):,} texts, and the limit is {MAX_REQUEST_TEXTS}."
-            raise Refusal(413, "Validation", f"{problem} Send fewer at once.")
-        if self._n_waiting + len(records) > MAX_WAITING_TEXTS:
-            raise Refusal(429, "Overloaded", "Too many texts are waiting. Try again shortly.")
+        if not records:
+            return Outputs(np.empty((0, len(self.model.labels))), np.empty(0), 0)
+        self._admit(len(records))
         answer: _Pending = asyncio.get_running_loop().create_future()
         self._waiting.append((records, answer))
-        self._n_waiting += len(records)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await answer
 
     async def fits(self, record: Record) -> bool:
         """Whether the model reads all of it."""
-        return not (await self._ask([record])).n_shortened
+        return not (await self._run(self.model.outputs, [record], ignore)).n_shortened
 
-    async def _ask(self, records: Sequence[Record]) -> Outputs:
+    async def explain(self, explainer: Explainer, records: Sequence[Record]) -> list[Explanation]:
+        """One text at a time, so that other requests get their turns in between."""
+        self._admit(cost := _COST_OF_EXPLAINING * len(records))
         try:
-            return await asyncio.wrap_future(
-                self._thread.submit(self.model.outputs, records, ignore)
-            )
+            return [(await self._run(explainer.explain, [each]))[0] for each in records]
+        finally:
+            self.n_waiting -= cost
+
+    def _admit(self, n_texts: int) -> None:
+        if self.n_waiting + n_texts > MAX_WAITING_TEXTS:
+            raise Refusal(429, "Overloaded", "Too many texts are waiting. Try again shortly.")
+        self.n_waiting += n_texts
+
+    async def _run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """On the one thread that uses the model."""
+        try:
+            return await asyncio.wrap_future(self._thread.submit(work, *arguments))
         except Exception as error:  # whatever went wrong, its requests must get an answer
             raise Refusal(424, "Backend", f"The model failed: {error}") from error
 
@@ -69,9 +89,11 @@ class Batcher:
                 records, answer = self._waiting.popleft()
                 parts.append((slice(len(batch), len(batch) + len(records)), answer))
                 batch += records
-            self._n_waiting -= len(batch)
+            self.n_waiting -= len(batch)
             try:
-                logits, novelty, n_shortened, _ = await self._ask(batch)
+                logits, novelty, n_shortened, *_ = await self._run(
+                    self.model.outputs, batch, ignore
+                )
             except Refusal as refusal:
                 for _, answer in parts:
                     if not answer.done():

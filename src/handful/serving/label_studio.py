@@ -1,5 +1,6 @@
 """Label Studio's protocol for an ML backend."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,14 +10,16 @@ from xml.etree.ElementTree import Element
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from handful.errors import HandfulError, listing, note
+from handful.errors import HandfulError, listing, note, plural
 from handful.model.decision import Answer
 from handful.model.predictor import Predictor
 from handful.records import TEXT, Label, Record, each_label, is_blank
 from handful.serving.batching import MAX_REQUEST_TEXTS, Batcher, Refusal
+from handful.serving.metrics import Metrics
 from handful.tables import to_records
 
 MAX_TASKS_BYTES = 200_000_000  # it sends all the tasks that are selected in one request
+_SECONDS_IT_WAITS = 100  # unless its ML_TIMEOUT_PREDICT says otherwise
 
 
 class StudioTask(BaseModel):
@@ -47,7 +50,7 @@ class _Question:
         return {"result": [names | {"value": value}], "score": answer.confidence}
 
 
-def router(batcher: Batcher, version: str) -> APIRouter:
+def router(batcher: Batcher, metrics: Metrics, version: str) -> APIRouter:
     routes, model = APIRouter(tags=["Label Studio"]), batcher.model
 
     @routes.get("/health")
@@ -65,27 +68,33 @@ def router(batcher: Batcher, version: str) -> APIRouter:
 
     @routes.post("/predict")
     async def predict(request: StudioRequest) -> dict[str, list[dict[str, Any]]]:
-        answers = []
+        answers, began = list[Answer](), time.monotonic()
         try:
             question = _find_question(request.label_config, model.labels)
             for start in range(0, len(request.tasks), MAX_REQUEST_TEXTS):
                 tasks = request.tasks[start : start + MAX_REQUEST_TEXTS]
-                answers += await _answer(batcher, [_record(t.data, question, model) for t in tasks])
+                records = [_record(task.data, question, model) for task in tasks]
+                answers += await _answer(batcher, metrics, records)
         except HandfulError as error:
             note(f"Label Studio got no predictions. {error}")  # its own page reports success
             raise Refusal(422, "Validation", str(error)) from error
+        if (seconds := time.monotonic() - began) > _SECONDS_IT_WAITS:
+            note(
+                f"{plural(len(answers), 'task')} took {seconds:.0f} s, and Label Studio waits "
+                f"{_SECONDS_IT_WAITS}. Select fewer at once, or raise its ML_TIMEOUT_PREDICT."
+            )
         return {"results": [question.prediction(a) | {"model_version": version} for a in answers]}
 
     return routes
 
 
-async def _answer(batcher: Batcher, records: Sequence[Record]) -> list[Answer]:
-    decision, answers = batcher.model.decision, {}
-    if texts := {
-        row: record for row, record in enumerate(records) if not is_blank(record, decision.ignore)
-    }:
-        logits = (await batcher.outputs(list(texts.values()))).logits
-        answers = dict(zip(texts, decision.answers(decision.probabilities(logits)), strict=True))
+async def _answer(batcher: Batcher, metrics: Metrics, records: Sequence[Record]) -> list[Answer]:
+    decision = batcher.model.decision
+    texts = {row: each for row, each in enumerate(records) if not is_blank(each, decision.ignore)}
+    outputs = await batcher.outputs(list(texts.values()))
+    probabilities = decision.probabilities(outputs.logits)
+    metrics.count(probabilities, outputs.novelty, len(records) - len(texts))
+    answers = dict(zip(texts, decision.answers(probabilities), strict=True))
     return [answers.get(row, Answer(None, None)) for row in range(len(records))]
 
 
