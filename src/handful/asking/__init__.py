@@ -1,0 +1,1 @@
+"""Having the user's own LLM label texts by a codebook."""
