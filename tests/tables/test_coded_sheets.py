@@ -153,3 +153,15 @@ def test_a_codebook_beside_the_answers_is_passed_over(heading):
     ]
     answers = [(heading, "Code 1", "Code 2", "Code 3"), *codes(None)]
     assert examples_of(save_xlsx({"Codebook": book, "Answers": answers})) == CODED
+
+
+def test_code_columns_in_any_order():
+    path = sheet([[text, *row[::-1]] for text, *row in codes("")], ["Code 3", "Code 2", "Code 1"])
+    assert examples_of(path) == CODED
+
+
+def test_a_column_with_marks_of_its_own_is_no_label():
+    rows = [
+        [*row, "checked" * (n % 2), ["yes", "no"][n % 2]] for n, row in enumerate(ticks("x", ""))
+    ]
+    assert examples_of(sheet(rows, [*NAMES, "remark", "verified"]), multi_label=True) == CODED

@@ -94,6 +94,8 @@ def _choose(table: Table, free: Sequence[str], known: set[str], audit: bool) -> 
         is_apart = headings.is_positional(column) or column in table.label_columns
         if not headings.is_bookkeeping(column):
             groups[column if is_apart else _NUMBERING.sub("", column)].append(column)
+    for name, group in groups.items():
+        group.sort(key=lambda column: int(re.sub(r"\D", "", column.removeprefix(name)) or 0))
     audited = groups.pop(AUDIT_LABEL, [])
     if audited:
         if audit and any(_values(table, audited).values()):

@@ -41,25 +41,25 @@ def _key(cell: Cell) -> str:
 
 def tick_columns(table: Table, values: Mapping[str, Keys]) -> list[str]:
     """The columns that hold ticks, but for the odd cell, going by the first ``values`` of each."""
-    n_columns = Counter(chain.from_iterable(map(set, values.values())))
-    shared = Counter(key for keys in values.values() for key in keys if n_columns[key] > 1)
-    marks = {*_MARKS, *(key for key, _ in shared.most_common(2))}
-
-    def fits(name: str, keys: Keys) -> bool:
-        own = label_key(label_of(table, name))
-        n_odd = sum(key.strip("?()") not in marks and key != own for key in keys)
-        return bool(keys) and n_odd <= min(len(keys) / 2, max(2, len(keys) / 10))
-
-    names = list(values)
-    if not (sure := [at for at, name in enumerate(names) if fits(name, values[name])])[1:]:
+    alike = {name: [_kind(key, label_of(table, name)) for key in values[name]] for name in values}
+    n_columns = Counter(chain.from_iterable(map(set, alike.values())))
+    shared = Counter(key for keys in alike.values() for key in keys if n_columns[key] > 1)
+    marks = {*(shared.keys() & _MARKS), *(key for key, _ in shared.most_common(2))}
+    n_odd = {name: sum(key not in marks for key in keys) for name, keys in alike.items()}
+    sure = [c for c, x in alike.items() if x and n_odd[c] <= min(len(x) / 2, max(2, len(x) / 10))]
+    rows = filter(any, map(_keys_of(table, sure), table.rows()))
+    if len(sure) < 2 or not _marks(list(islice(rows, SAMPLE_ROWS))):
         return []
-    # A column of other short marks, in the midst of these, is to be refused and not dropped.
-    midst = [
-        at for at in range(sure[0], sure[-1]) if 0 < max(map(len, [*values[names[at]], ""])) < 3
-    ]
-    found = [names[at] for at in sorted({*sure, *midst})]
-    rows = map(_keys_of(table, [names[at] for at in sure]), table.rows())
-    return found if _marks(list(islice(filter(any, rows), SAMPLE_ROWS))) else []
+    # A column among these that has their marks, or other short ones, is refused and not dropped.
+    names = list(values)
+    midst = names[names.index(sure[0]) : names.index(sure[-1])]
+    doubtful = [c for c in midst if any(key in marks or len(key) < 3 for key in alike[c])]
+    return [name for name in names if name in sure or name in doubtful]
+
+
+def _kind(key: str, label: str) -> str:
+    """Equal for marks that one sheet may mix: 1, 0, x, x? and the column's own name."""
+    return TICK if key.strip("?()") in PLAIN_MARKS or key == label_key(label) else key
 
 
 def read_ticks(table: Table, columns: Sequence[str]) -> Callable[[Row], Cell] | None:
