@@ -47,7 +47,7 @@ def test_a_real_shell_passes_each_word_on(shell, monkeypatch, tmp_path):
         ("R&D(1).xlsx", '"R&D(1).xlsx"', '"R&D(1).xlsx"'),
         ("a,b", '"a,b"', '"a,b"'),
         ("Ann's $50", '"Ann\'s $50"', "'Ann''s $50'"),
-        ("5%OS%", '"5"^%"OS"^%""', "'5%OS%'"),
+        ("5%OS%", '"5"%"OS"%""', "'5%OS%'"),
         ("my data\\", '"my data\\\\"', '"my data\\\\"'),
     ],
 )

@@ -61,10 +61,10 @@ def _quote_on_windows(word: str) -> str:
             return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
         if shell != "cmd":
             return shlex.quote(word)
-    # Backslashes before a quote are doubled. A % is safe from cmd only outside the quotes.
+    # Backslashes before a quote are doubled. cmd expands %OS%, but not %"OS"%.
     parts = word.split("%") if word.count("%") > 1 else [word]
     escaped = (re.sub(r'(\\*)("|$)', r"\1\1\2\2", part) for part in parts)
-    return "^%".join(f'"{part}"' for part in escaped)
+    return "%".join(f'"{part}"' for part in escaped)
 
 
 def _shell() -> str:
