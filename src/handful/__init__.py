@@ -10,12 +10,25 @@ from typing import TYPE_CHECKING, Any
 from handful.errors import HandfulError, HandfulWarning
 
 if TYPE_CHECKING:
+    from handful.asking.asker import ask
     from handful.classifier import Classifier
+    from handful.figures.agreement import agreement
     from handful.loading import load
     from handful.selection.selector import select
     from handful.selection.themes import themes
+    from handful.tables.contents import read
 
-__all__ = ["Classifier", "HandfulError", "HandfulWarning", "load", "select", "themes"]
+__all__ = [
+    "Classifier",
+    "HandfulError",
+    "HandfulWarning",
+    "agreement",
+    "ask",
+    "load",
+    "read",
+    "select",
+    "themes",
+]
 
 # These report on their use to their makers, unless told otherwise before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -28,7 +41,10 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 # Importing torch takes seconds, which `handful --help` and `handful inspect` must not pay.
 _HOMES = {
     "Classifier": "classifier",
+    "agreement": "figures.agreement",
+    "ask": "asking.asker",
     "load": "loading",
+    "read": "tables.contents",
     "select": "selection.selector",
     "themes": "selection.themes",
 }

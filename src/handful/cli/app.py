@@ -12,26 +12,29 @@ from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 import handful
 from handful._util.markup import printable
 from handful._util.outputs import NO_ROOM, write_error
 from handful.errors import HandfulError, logger
 
-COMMANDS = (
-    "inspect",
-    "themes",
-    "select",
-    "label",
-    "train",
-    "evaluate",
-    "predict",
-    "shares",
-    "words",
-    "export",
-    "serve",
-    "study",
-)
+_PANELS = {
+    "The everyday job": (
+        "label",
+        "inspect",
+        "themes",
+        "select",
+        "train",
+        "evaluate",
+        "predict",
+        "shares",
+        "agree",
+    ),
+    "For engineers": ("ask", "export", "serve"),
+    "From the papers": ("words", "study"),
+}
+COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names}
 _OUT_OF_MEMORY = re.compile("out of memory|not enough memory|can't allocate memory")
 
 
@@ -49,11 +52,26 @@ def _root(
     """A text classifier you can trust from a handful of labels."""
 
 
+class _Command(TyperCommand):
+    """Refuses a flag that takes one value and is given twice, where Click would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            takes_one = not (option.multiple or getattr(option, "is_flag", True))
+            if takes_one and given.count(option) > 1:
+                raise HandfulError(
+                    f"{option.opts[0]} is given twice, and takes one value. Give it once."
+                )
+        return super().parse_args(ctx, args)
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"handful.cli.{name}"), name))
+    for name, panel in COMMANDS.items():
+        command = getattr(import_module(f"handful.cli.{name}"), name)
+        app.command(name, cls=_Command, rich_help_panel=panel)(command)
     return app
 
 

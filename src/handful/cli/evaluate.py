@@ -1,7 +1,6 @@
 """``handful evaluate``."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -15,15 +14,19 @@ from handful.tables import ReadOptions
 
 _PRECISION = "Find the confidence from which each label is right this often, such as 0.9."
 _SAVE = "Store those thresholds in the model, which then leaves less sure rows blank."
+_AGAINST = "Compare with another model, or with a column of answers, on the same rows."
+_LABELLED = "Rows that the model was trained on, if it cannot tell them itself, to leave out."
 
 
 @reads_tables
 def evaluate(
     model: shared.AnyModel,
-    labelled: shared.LabelledFiles,
+    files: shared.LabelledFiles,
     *,
     precision: Annotated[float | None, typer.Option(metavar="P", help=_PRECISION)] = None,
     save: Annotated[bool, typer.Option("--save", help=_SAVE)] = False,
+    against: Annotated[str | None, typer.Option(metavar="OTHER", help=_AGAINST)] = None,
+    labelled: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_LABELLED)] = None,
     as_json: shared.AsJson = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML page.")
@@ -34,12 +37,14 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows that it was not trained on."""
     from handful.commands.evaluate import evaluate_files
-    from handful.quality.thresholds import as_lines, promise
+    from handful.reports.evaluation import class_rows, comparison, headline
 
-    result, thresholds = evaluate_files(
+    found = evaluate_files(
         model,
-        labelled,
+        files,
         options,
+        labelled=labelled or (),
+        against=against,
         precision=precision,
         save=save,
         device=device,
@@ -47,21 +52,16 @@ def evaluate(
         force=force,
     )
     if as_json:
-        if result.trained_rows:
-            note(f"Measured on {result.scope()}")
-        more = {"thresholds": {k: asdict(v) for k, v in thresholds.items()}} if thresholds else {}
-        show(json.dumps(asdict(result) | more, indent=2))
+        note(f"Measured on {found.scope()}")
+        if found.thresholds:
+            note(found.thresholds.promise())
+        show(json.dumps(found.to_json(), indent=2))
         return
-    classes = [
-        (label, each.rows, f"{each.precision:.1%}", f"{each.recall:.1%}", f"{each.f1:.1%}")
-        for label, each in result.per_class.items()
-    ]
-    line = "{} {:.1%} (95% interval {:.1%} to {:.1%})"
-    show(line.format(result.accuracy_name, result.accuracy, *result.accuracy_interval))
-    show(line.format("Macro-F1", result.macro_f1, *result.macro_f1_interval))
-    if result.multi_label:
-        show(f"Micro-F1 {result.micro_f1:.1%}")
-    show(f"on {result.scope()}")
-    show("\n" + columns([("label", "rows", "precision", "recall", "F1"), *classes]))
-    if thresholds and precision:
-        show(f"\n{columns(list(as_lines(thresholds)))}\n\n{promise(thresholds, precision)}")
+    for name, figure, interval in headline(found):
+        show(f"{name} {figure:.1%}" + f" ({interval})" * bool(interval))
+    show(f"on {found.scope()}")
+    show("\n" + columns([("label", "rows", "precision", "recall", "F1"), *class_rows(found)]))
+    if against:
+        show("\n" + "\n".join(comparison(found, against)))
+    if found.thresholds:
+        show(f"\n{columns(list(found.thresholds.lines()))}\n\n{found.thresholds.promise()}")

@@ -30,7 +30,11 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Labels = Annotated[str | None, typer.Option("--labels", metavar="A,B,C", help=_LABELS)]
 TaskFile = Annotated[
     Path | None,
-    typer.Option("--task", metavar="FILE", help="A TOML file of labels, prompts and label words."),
+    typer.Option(
+        "--task",
+        metavar="FILE",
+        help="The codebook: a table of labels and their definitions, or TOML.",
+    ),
 ]
 Prompts = Annotated[
     str | None,

@@ -1,5 +1,6 @@
 """``handful select``."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ from handful import defaults
 from handful._util.outputs import STANDARD_STREAM
 from handful.cli import options as shared
 from handful.cli.table_options import OutputFormat, as_flags, reads_tables
-from handful.errors import command_line, note, plural
+from handful.errors import HandfulError, command_line, note, plural
 from handful.tables import ReadOptions, read_task
 
 _STRATEGY = (
@@ -19,12 +20,16 @@ _CANDIDATES = (
     "How many texts to choose among, or 'all'. By default, a random "
     f"{defaults.AUTO_CANDIDATES:,} to {defaults.MAX_CANDIDATES:,} for auto."
 )
-_MODEL = "A trained model's folder, or a masked LM for the papers' strategies, to score with."
+_MODEL = (
+    "A trained model's folder to score with, or to stratify an audit by. For the papers' "
+    "strategies, also a masked LM."
+)
 _COUNT = (
     f"How many rows to pick. By default, {defaults.ROWS_PER_LABEL} for each label, or "
     f"{defaults.AUDIT_ROWS} for an audit."
 )
-_LABELLED = "Learn from the rows labelled here, and skip them. Repeat it for each round."
+_LABELLED = "Learn from the rows labelled here, and skip them; or the audit to extend. Repeatable."
+_RECODE = "Write the rows of --labelled whose label the codebook has split or retired."
 _AUDIT = "Draw a true random sample of rows, to measure with and not to train on."
 _FOR = "Spend every pick on finding these classes."
 
@@ -39,6 +44,7 @@ def select(
     labelled: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_LABELLED)] = None,
     look_for: Annotated[str | None, typer.Option("--for", metavar="A,B", help=_FOR)] = None,
     audit: Annotated[bool, typer.Option("--audit", help=_AUDIT)] = False,
+    recode: Annotated[bool, typer.Option("--recode", help=_RECODE)] = False,
     strategy: Annotated[str | None, typer.Option(metavar="NAME", help=_STRATEGY)] = None,
     candidates: Annotated[str | None, typer.Option(metavar="N", help=_CANDIDATES)] = None,
     task: shared.TaskFile = None,
@@ -54,41 +60,47 @@ def select(
 ) -> None:
     """Pick the rows most worth labelling."""
     full_task = read_task(task).with_prompts(prompts).with_labels(shared.split_labels(labels))
-
-    from handful.commands.select import next_name, select_file
-    from handful.selection.selector import Selector
-
-    selector = Selector(
-        full_task,
-        n=n,
-        strategy=strategy,
-        look_for=shared.split_labels(look_for) or (),
-        audit=audit,
-        multi_label=options.multi_label,
-        candidates=candidates,
-        encoder=encoder,
-        model=model,
-        device=device,
-        seed=seed,
+    full_task = replace(full_task, multi_label=options.multi_label or full_task.multi_label)
+    _check_one_job(
+        audit=audit, recode=recode, strategy=strategy, look_for=look_for, candidates=candidates
     )
-    n_rows = select_file(
-        selector,
-        pool,
-        labelled or (),
-        options,
-        output=output,
-        output_format=output_format,
-        force=force,
-        scheduler=scheduler,
-        also_read=[task, model, encoder],
+
+    from handful.commands.select import Selection, next_name
+
+    job = Selection(
+        pool, labelled or (), options, output, output_format, force, [task, model, encoder]
     )
+    if audit:
+        n_rows = job.audit(full_task, n=n, seed=seed, model=model, device=device)
+    elif recode:
+        n_rows = job.recode(full_task)
+    else:
+        from handful.selection.selector import Selector
+
+        selector = Selector(
+            full_task,
+            n=n,
+            strategy=strategy,
+            look_for=shared.split_labels(look_for) or (),
+            multi_label=options.multi_label,
+            candidates=candidates,
+            encoder=encoder,
+            model=model,
+            device=device,
+            seed=seed,
+        )
+        n_rows = job.pick(selector, scheduler)
     if output == STANDARD_STREAM:
         return
     pool, files = "POOL" if pool == STANDARD_STREAM else pool, [*(labelled or ()), output]
     wrote, reading = f"Wrote {plural(n_rows, 'row')} to {output}.", as_flags(options)
+    if recode:
+        note(f"{wrote} Label them, and give that file wherever you give the earlier ones.")
+        return
     if audit:
-        shares = command_line("shares", model or "model", pool, "--audit", output, *reading)
-        note(f"{wrote} Fill in audit_label, then run: {shares}")
+        audits = [word for file in [*job.audits, output] for word in ("--audit", file)]
+        shares = command_line("shares", model or "model", pool, *audits, *reading)
+        note(f"{wrote} Fill in audit_label on every row, then run: {shares}")
         return
     both = [*reading, *shared.given_flags(task=task, prompts=prompts, seed=seed or None)]
     again = shared.given_flags(
@@ -108,3 +120,18 @@ def select(
         f"  {command_line('select', pool, *again, *both, '-o', next_name(output))}\n"
         f"  {command_line('train', *train, '-o', 'model')}"
     )
+
+
+def _check_one_job(
+    *, audit: bool, recode: bool, strategy: str | None, look_for: str | None, candidates: str | None
+) -> None:
+    if audit and recode:
+        raise HandfulError("--audit and --recode write different sheets. Give one of them.")
+    if (audit or recode) and (strategy not in (None, "random") or look_for or candidates):
+        what = (
+            "An audit is a random sample of the whole pool" if audit else "--recode picks no rows"
+        )
+        raise HandfulError(
+            f"{what}. Leave out --strategy, --for and --candidates, or else "
+            f"--{'audit' if audit else 'recode'}."
+        )

@@ -8,13 +8,19 @@ import typer
 
 from handful.cli import options as shared
 from handful.cli.printing import columns, show
-from handful.cli.table_options import reads_tables
+from handful.cli.table_options import as_flags, reads_tables
 from handful.errors import command_line, note
 from handful.tables import ReadOptions
 
 _AUDIT = "A labelled random sample of the pool, which gives intervals. Repeat it for several."
-_BY = "Also for each value of this column, each month if it holds dates, or each 'file'."
-_OUTPUT = "Also write a table (.xlsx, .csv, .tsv, .json) or a chart (.png, .svg, .pdf)."
+_BY = (
+    "Also for each value of this column, each month if it holds dates, or each 'file', with what "
+    "differs. Two give a cross-table."
+)
+_LABELLED = "People's labels for other rows, which count as known. Repeat it for several."
+_WEIGHT = "The column of survey weights."
+_QUOTES = "Also give this many typical texts for each label."
+_OUTPUT = "Also write a report (.html, .xlsx), a table (.csv, .json) or a chart (.png, .svg, .pdf)."
 
 
 @reads_tables
@@ -23,7 +29,10 @@ def shares(
     pools: Annotated[list[str], typer.Argument(metavar="POOL...", help="Tables of texts.")],
     *,
     audit: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_AUDIT)] = None,
-    by: Annotated[str | None, typer.Option(metavar="COLUMN", help=_BY)] = None,
+    labelled: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_LABELLED)] = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help=_BY)] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COLUMN", help=_WEIGHT)] = None,
+    quotes: Annotated[int, typer.Option(min=0, max=50, metavar="N", help=_QUOTES)] = 0,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)
     ] = None,
@@ -32,18 +41,33 @@ def shares(
     force: shared.Force = False,
     options: ReadOptions,
 ) -> None:
-    """Estimate each label's share of the texts."""
+    """Report each label's share of the texts, and what has changed."""
     from handful.commands.shares import shares_of_files
-    from handful.quality.shares import NO_INTERVAL
-    from handful.quality.shares_files import as_lines, footnotes
+    from handful.figures.shares import NO_INTERVAL
+    from handful.reports import wording
+    from handful.reports.shares_tables import as_lines
 
     found = shares_of_files(
-        model, pools, audit or (), options, by=by, device=device, output=output, force=force
+        model,
+        pools,
+        audit or (),
+        options,
+        labelled=labelled or (),
+        by=by or (),
+        weight=weight,
+        n_quotes=quotes,
+        device=device,
+        output=output,
+        force=force,
     )
     if as_json:
         show(json.dumps(found.to_json(), indent=2))
     else:
-        show("\n".join([columns(list(as_lines(found, by or ""))), "", *footnotes(found)]))
+        show("\n".join([columns(list(as_lines(found))), "", *wording.footnotes(found)]))
+        if findings := wording.findings(found):
+            show("\n".join(["", *findings]))
+        for label, own in found.quotes.items():
+            show("\n".join([f"\n{label}", *(f"  > {' '.join(x.text.split())}" for x in own)]))
     if not audit:
-        draw = command_line("select", pools[0], "--audit", "-o", "audit.xlsx")
+        draw = command_line("select", pools[0], "--audit", *as_flags(options), "-o", "audit.xlsx")
         note(f"{NO_INTERVAL} " * as_json + f"For intervals, label an audit: {draw}")

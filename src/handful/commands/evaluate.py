@@ -5,32 +5,39 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from handful._util.outputs import claim, claim_output, staged
-from handful.errors import HandfulError, listing, note, plural, warn
-from handful.model.predictor import Predictor, all_probabilities
-from handful.model.routing import audit_thresholds, with_thresholds
-from handful.quality.metrics import Evaluation, evaluate
-from handful.quality.report import render_report
-from handful.quality.thresholds import Threshold, check_precision
-from handful.records import Examples, Label, RowLabel, each_label, is_blank
-from handful.storage.manifest import save_decision
+from handful._util.outputs import claim, claim_output
+from handful.annotations import Annotation, in_present_names
+from handful.commands.reading import annotations_for
+from handful.errors import HandfulError, listing, note
+from handful.figures.evaluation import Evaluation
+from handful.figures.jobs import evaluate_model
+from handful.model.predictor import Predictor
+from handful.quality.precision import check_precision
+from handful.reports.evaluation import check_name, write_evaluation
+from handful.storage.manifest import MANIFEST, save_decision
 from handful.storage.opening import find_folder, open_predictor
-from handful.tables import ReadOptions, read_annotations
+from handful.tables import ReadOptions, find_fields, open_table
+from handful.tables.fields import cell_at
+from handful.tables.headings import lookup
+from handful.tables.label_column import LabelColumn
+from handful.tables.labelled import annotations_in
 
 
 def evaluate_files(
     name: str,
-    labelled: Sequence[str],
+    files: Sequence[str],
     options: ReadOptions,
     *,
+    labelled: Sequence[str],
+    against: str | None,
     precision: float | None,
     save: bool,
     device: str | None,
     report: Path | None,
     force: bool,
-) -> tuple[Evaluation, dict[Label, Threshold] | None]:
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise HandfulError(f"The report is a web page. Name it {report.stem}.html.")
+) -> Evaluation:
+    if report:
+        check_name(report)
     folder = find_folder(name)
     if precision is not None:
         check_precision(precision)
@@ -39,63 +46,51 @@ def evaluate_files(
     if save and folder != Path(name).expanduser():
         raise HandfulError(f"{name} is on the Hub. Download it to a folder to --save in it.")
     with (
-        claim_output(report, force=force, inputs=[folder, *labelled]),
+        claim_output(report, force=force, inputs=[folder, *files, *labelled], also_read=[against]),
         claim(folder, force=True, folder=True) if save and folder.is_dir() else nullcontext(),
     ):
         model = open_predictor(folder, device)
-        examples = read_audit(model, labelled, options)
-        _check_known(examples.labels, model.labels)
-        probabilities = all_probabilities(model, examples.records)
-        predictions = list(map(model.decision.row_label, model.decision.likeliest(probabilities)))
-        confidences = model.decision.confidences(probabilities)
-        result = evaluate(examples.labels, predictions, confidences, model.labels)
-        if seen := model.has_seen(examples.records):
-            result = replace(result, trained_rows=sum(seen))
-        if absent := [label for label, each in result.per_class.items() if not each.rows]:
+        found, rows = evaluate_model(
+            model,
+            annotations_for(model, files, options, "audit"),
+            labelled=annotations_for(model, labelled, options, None, model.columns),
+            against=_other(against, model, files, options, device) if against else None,
+            precision=precision,
+        )
+        if save and found.thresholds:
+            save_decision(folder, found.thresholds.decision())
             note(
-                f"No row is labelled {listing(absent)}, so the figures say nothing of those texts."
+                f"Saved the thresholds in {folder}, which now answers "
+                f"{found.thresholds.coverage:.0%} of texts and leaves the others blank."
             )
-        thresholds = None
-        if precision is not None:
-            truths = examples.labels
-            thresholds = audit_thresholds(model.decision, probabilities, truths, seen, precision)
-            if save:
-                save_decision(folder, with_thresholds(model.decision, thresholds, precision))
-                note(f"Saved the thresholds in {folder}, which now leaves less sure rows blank.")
-        elif model.decision.thresholds:
+        elif model.decision.thresholds and precision is None:
             note("These figures count every row, also those below the model's thresholds.")
         if report:
-            title = f"{Path(name).name} on {', '.join(Path(file).name for file in labelled)}"
-            page = render_report(title, result, examples, predictions, confidences)
-            with staged(report) as draft:
-                draft.write_text(page, encoding="utf-8", errors="replace")
-            note(f"Wrote the report to {report}.")
-    return result, thresholds
+            title = f"{Path(name).name} on {', '.join(Path(file).name for file in files)}"
+            write_evaluation(found, rows, report, title=title, other=against or "")
+    return found
 
 
-def read_audit(model: Predictor, files: Sequence[str], options: ReadOptions) -> Examples:
-    """The labelled rows that the model would read."""
-    options = replace(options, multi_label=model.decision.multi_label)
-    found, fields = read_annotations(
-        files, options, model.fields, model.columns, model.labels, purpose="audit"
+def _other(
+    name: str, model: Predictor, files: Sequence[str], options: ReadOptions, device: str | None
+) -> Predictor | list[Annotation]:
+    """A model's folder comes first, then a column of the files, then a model on the Hub."""
+    if (Path(name).expanduser() / MANIFEST).exists():
+        return open_predictor(find_folder(name), device)
+    tables = [
+        open_table(x, replace(options, multi_label=model.decision.multi_label)) for x in files
+    ]
+    answers, has_column = [], False
+    for table in tables:
+        if column := lookup(name, table.columns):
+            fields, has_column = find_fields(table, model.fields, model.columns), True
+            read = LabelColumn(column, cell_at(table.columns, column))
+            answers += annotations_in(table, fields, read, model.labels)
+    if has_column:
+        return in_present_names(answers, model.labels, model.decision.codebook)
+    if (folder := find_folder(name)).is_dir():
+        return open_predictor(folder, device)
+    raise HandfulError(
+        f"{name!r} is neither a model's folder nor a column of {tables[0].name}, which has "
+        f"{listing(tables[0].columns, 20)}. Give one of those to --against."
     )
-    found = [x for x in found if x.label is not None]
-    examples = Examples(
-        [x.record for x in found], [x.label for x in found], fields, [x.place for x in found]
-    )
-    kept = [row for row, x in enumerate(examples.records) if not is_blank(x, model.decision.ignore)]
-    if not kept:
-        raise HandfulError("The model's task ignores all of these texts. Give it others.")
-    return examples.take(kept)
-
-
-def _check_known(rows: Sequence[RowLabel], known: Sequence[Label]) -> None:
-    labels = [label for row in rows for label in each_label(row)]
-    if unknown := [label for label in labels if label not in known]:
-        problem = (
-            f"The model knows the labels {listing(known)}, but not "
-            f"{listing(list(dict.fromkeys(unknown)))}"
-        )
-        if len(unknown) == len(labels):
-            raise HandfulError(f"{problem}. Use the model's names, or another --label-column.")
-        warn(f"{problem}. That counts as {plural(len(unknown), 'error')}.")

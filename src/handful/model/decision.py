@@ -80,8 +80,8 @@ class Decision:
     @property
     def parents(self) -> tuple[Label, ...]:
         """The codebook's themes, and the labels that have none. Empty if it has no themes."""
-        parents = tuple(dict.fromkeys(map(self.codebook.parent_of, self.labels)))
-        return parents if parents != self.labels else ()
+        parents = tuple(map(self.codebook.parent_of, self.labels))
+        return tuple(dict.fromkeys(parents)) if parents != self.labels else ()
 
     def of_parents(self) -> Self:
         """The decision among ``parents``."""

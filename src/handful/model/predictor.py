@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from handful._util.progress import Advance, ignore, scaled, track
 from handful.errors import HandfulError, note, plural
 from handful.model.decision import Decision
+from handful.model.seen import Seen
 from handful.records import Floats, Label, Record, is_blank
 
 # Enough rows to fill batches with clozes of one length, and few enough to lose little to Ctrl-C.
@@ -46,6 +47,9 @@ class Predictor(Protocol):
 
     def outputs(self, records: Sequence[Record], advance: Advance) -> Outputs:
         """For records that are not blank. ``advance`` gets shares of the work, adding up to 1."""
+
+    @property
+    def seen(self) -> Seen: ...
 
     def has_seen(self, records: Sequence[Record]) -> list[bool] | None:
         """Which records it was trained on, or None if it cannot tell."""

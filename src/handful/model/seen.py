@@ -49,16 +49,35 @@ class Seen:
         hashes = sorted({_keyed_hash(each, secret) for each in self.marks.split()})
         return type(self)(" ".join([_fingerprint(secret), *hashes]))
 
+    def including(self, records: Iterable[Record]) -> Self:
+        """With more training texts, unless this user cannot read the marks."""
+        if not self.is_readable:
+            return self
+        marks = {*(self.keyed().marks or "").split(), *(self.of(records).marks or "").split()}
+        return type(self)(" ".join(sorted(marks, key=lambda x: (not x.startswith(_KEYED), x))))
+
+    def __len__(self) -> int:
+        return sum(not each.startswith(_KEYED) for each in self._marks)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the model is known to have learned from no labelled text."""
+        return self.marks == ""
+
+    @property
+    def is_readable(self) -> bool:
+        return self.among([]) is not None
+
     def among(self, records: Iterable[Record]) -> list[bool] | None:
         """Which of ``records`` were trained on. None if this user cannot tell."""
         if self.marks is None:
             return None
-        hashes = map(_plain_hash, records)
+        hashes: Iterable[str] = map(_plain_hash, records)
         if self.marks.startswith(_KEYED):
             secret = _read_secret()
             if not secret or _fingerprint(secret) not in self._marks:
                 return None
-            return [_keyed_hash(each, secret) in self._marks for each in hashes]
+            hashes = (_keyed_hash(each, secret) for each in hashes)
         return [each in self._marks for each in hashes]
 
     @cached_property

@@ -1,17 +1,18 @@
-"""Accuracy and per-class figures of predictions against true labels."""
+"""Accuracy and per-class figures of answers against people's labels."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from handful.errors import plural
 from handful.quality.intervals import f1_scores, macro_f1_interval, wilson_interval
-from handful.records import Floats, Indices, Label, RowLabel, each_label
+from handful.records import Floats, Label, Mask, RowLabel, each_label
 
 _N_RESAMPLES = 1000
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -23,87 +24,163 @@ class ClassFigures:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Metrics:
     rows: int
     accuracy: float  # with several labels a text, the share of rows with exactly the right ones
-    accuracy_interval: tuple[float, float]
+    accuracy_interval: Interval | None
     macro_f1: float  # over the classes that occur, as a true label or as a prediction
-    macro_f1_interval: tuple[float, float]
+    macro_f1_interval: Interval | None
     micro_f1: float
     mean_confidence: float
     per_class: dict[Label, ClassFigures]
     # In the order of per_class: hits on the diagonal, and else missed class by wrong prediction.
     confusion: list[list[int]]
-    multi_label: bool = False
-    trained_rows: int | None = None  # None if the model cannot tell
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows with people's labels and a model's answers."""
+
+    truths: Sequence[RowLabel | None]  # None where the person gave none: it could be any
+    answers: Sequence[RowLabel | None]  # None where the model gave none: it is wrong
+    confidences: Floats
+    known: Sequence[Label]  # the model's classes
+    weights: Floats | None = None  # if the rows had unequal chances of being drawn
+    lost: Floats = field(default_factory=lambda: np.empty(0))  # the weights of rows that are gone
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """A label that the model lacks is listed after its own, and is always missed."""
+        given = (
+            x for row in (*self.truths, *self.answers) if row is not None for x in each_label(row)
+        )
+        return list(dict.fromkeys([*self.known, *given]))
+
+    @cached_property
+    def answered(self) -> Mask:
+        return np.array([each is not None for each in self.truths], bool)
+
+    @cached_property
+    def ticks(self) -> tuple[csr_array, csr_array]:
+        """The true labels and the answers, each shaped (rows, labels)."""
+        index_of = {label: index for index, label in enumerate(self.labels)}
+        return _ticks(self.truths, index_of), _ticks(self.answers, index_of)
+
+    @cached_property
+    def is_right(self) -> Mask:
+        return np.array(list(map(is_right, self.truths, self.answers)), bool)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """What each row counts for, and then each lost one: in all, Kish's effective size."""
+        weights = np.hstack(
+            [np.ones(len(self.truths)) if self.weights is None else self.weights, self.lost]
+        )
+        return np.asarray(weights * weights.sum() / (weights @ weights))
 
     @property
-    def accuracy_name(self) -> str:
-        return "Exact match" if self.multi_label else "Accuracy"
+    def counted(self) -> Floats:
+        """``sizes`` of the rows that are answered, and 0 for the others."""
+        return np.asarray(self.sizes[: len(self.truths)] * self.answered)
 
-    def scope(self) -> str:
-        """What the figures were measured on."""
-        if not self.trained_rows:
-            return f"{plural(self.rows, 'row')}."
-        return (
-            f"{plural(self.rows, 'row')}. The model was trained on {self.trained_rows:,} of them, "
-            "so expect less on new texts. Label a random sample of others to measure that."
+    @cached_property
+    def _columns(self) -> csr_array:
+        true, predicted = self.ticks
+        return csr_array(vstack([(true * predicted).T, true.T, predicted.T]))
+
+    def tallies(self, counts: Floats) -> Floats:
+        """For each label: its hits, its true rows and its predicted rows. Shaped (3, labels)."""
+        return np.asarray(self._columns @ counts).reshape(3, -1)
+
+    def figures(self, counts: Floats) -> Floats:
+        """The accuracy and the macro-F1, with each row counted so many times."""
+        hits, n_true, n_predicted = self.tallies(counts)
+        return np.array(
+            [counts @ self.is_right / counts.sum(), f1_scores(hits, n_true + n_predicted)[1]]
         )
 
+    def gaps(self) -> Floats:
+        """How far down and up the unanswered rows could move each of ``figures``: shaped (2, 2).
 
-def evaluate(
-    truths: Sequence[RowLabel],
-    predictions: Sequence[RowLabel],
-    confidence: Floats,
-    classes: Sequence[Label],
-) -> Evaluation:
-    """A true label that is not among ``classes`` is listed after them, and is always missed."""
-    labels = dict.fromkeys([*classes, *(label for row in truths for label in each_label(row))])
-    index_of = {label: index for index, label in enumerate(labels)}
-    pairs = Counter(zip(truths, predictions, strict=True))
-    true, predicted = (_ticks(side, index_of) for side in zip(*pairs, strict=True))
-    sizes, right = np.array(list(pairs.values())), true * predicted
-    hits, n_true, n_predicted = sizes @ right, sizes @ true, sizes @ predicted
-    mixed_up = ((true - right).T * sizes) @ (predicted - right)
-    precision, recall = hits / n_predicted.clip(1), hits / n_true.clip(1)
-    f1, macro_f1 = f1_scores(hits, n_true + n_predicted)
-    accuracy = float(sizes @ ((true != predicted).sum(1) == 0) / len(truths))
-    ends = (
-        *macro_f1_interval(hits, n_true + n_predicted),
-        *_bootstrap_macro_f1(sizes, right, true + predicted),
+        For macro-F1, each such row is taken to be an error of every label, or else a hit.
+        """
+        if self.answered.all() and not len(self.lost):
+            return np.zeros((2, 2))
+        counts, n_missing = self.counted, max(self.sizes.sum() - self.counted.sum(), 0)
+        hits, n_true, n_predicted = self.tallies(counts)
+        open_rows = self.sizes[: len(counts)] - counts
+        open_answers = open_rows @ self.ticks[1] + self.sizes[len(counts) :].sum()
+        mentions, n_right = n_true + n_predicted, counts @ self.is_right
+        worst = [n_right / self.sizes.sum(), f1_scores(hits, mentions + n_missing)[1]]
+        best = [
+            (n_right + n_missing) / self.sizes.sum(),
+            f1_scores(hits + open_answers, mentions + 2 * open_answers)[1],
+        ]
+        return np.stack([self.figures(counts) - worst, best - self.figures(counts)]).clip(0)
+
+    def resamples(self, *others: "Sample") -> Iterator[Floats]:
+        """Bootstrap counts for the answered rows. Rows that are alike in ``others`` too are drawn
+        as one, which makes a large sample no slower."""
+        alike = defaultdict[object, list[int]](list)
+        for row in np.flatnonzero(self.answered):
+            alike[self.truths[row], *(each.answers[row] for each in (self, *others))].append(row)
+        counted, generator = self.counted, np.random.default_rng(0)
+        firsts, sizes = (
+            [x[0] for x in alike.values()],
+            np.array([counted[x].sum() for x in alike.values()]),
+        )
+        for _ in range(_N_RESAMPLES):
+            counts = np.zeros(len(counted))
+            counts[firsts] = generator.multinomial(max(round(sizes.sum()), 1), sizes / sizes.sum())
+            yield counts
+
+
+def measure(sample: Sample) -> Metrics:
+    """The figures are those of the answered rows, and the intervals allow for the others."""
+    counts, (true, predicted) = sample.counted, sample.ticks
+    hits, n_true, n_predicted = sample.tallies(counts)
+    mentions, (accuracy, macro_f1) = n_true + n_predicted, sample.figures(counts).tolist()
+    below, above = sample.gaps().tolist()
+    n_rows = float(sample.sizes.sum())
+    # Unlike Wilson's, the bootstrap knows that one error counts against two classes. But it cannot
+    # draw an error or a hit that it has not seen, so the wider of the two counts at each end.
+    resampled = [sample.figures(each)[1] for each in sample.resamples()]
+    ends = [*macro_f1_interval(hits, mentions), *np.quantile(resampled, [0.025, 0.975]).tolist()]
+    rows, right = sample.answered.astype(int), true * predicted
+    mixed_up = ((true - right).T * rows) @ (predicted - right)
+    precision, recall = (hits / np.where(each > 0, each, 1) for each in (n_predicted, n_true))
+    by_class = zip(
+        *(x.tolist() for x in (precision, recall, f1_scores(hits, mentions)[0], rows @ true)),
+        strict=True,
     )
-    return Evaluation(
-        rows=len(truths),
+    return Metrics(
+        rows=int(rows.sum()),
         accuracy=accuracy,
-        accuracy_interval=wilson_interval(accuracy, len(truths)),
+        accuracy_interval=(
+            wilson_interval(max(accuracy - below[0], 0), n_rows)[0],
+            wilson_interval(min(accuracy + above[0], 1), n_rows)[1],
+        ),
         macro_f1=macro_f1,
-        macro_f1_interval=(min(ends), max(ends)),
-        micro_f1=float(2 * hits.sum() / max((n_true + n_predicted).sum(), 1)),
-        mean_confidence=float(confidence.mean()),
-        per_class={
-            label: ClassFigures(float(precision[i]), float(recall[i]), float(f1[i]), int(n_true[i]))
-            for label, i in index_of.items()
-        },
-        confusion=(mixed_up.toarray() + np.diag(hits)).tolist(),
-        multi_label=isinstance(predictions[0], tuple),
+        macro_f1_interval=(max(min(ends) - below[1], 0), min(max(ends) + above[1], 1)),
+        micro_f1=float(2 * hits.sum() / (mentions.sum() or 1)),
+        mean_confidence=float(np.average(sample.confidences, weights=counts)),
+        per_class={x: ClassFigures(*own) for x, own in zip(sample.labels, by_class, strict=True)},
+        confusion=(mixed_up.toarray() + np.diag(rows @ right)).tolist(),
     )
 
 
-def is_right(truth: RowLabel, prediction: RowLabel) -> bool:
-    return set(each_label(truth)) == set(each_label(prediction))
+def evaluate(truths, predictions, confidence, classes):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    return measure(Sample(truths, predictions, confidence, classes))
 
 
-def _bootstrap_macro_f1(sizes: Indices, hits: csr_array, mentions: csr_array) -> list[float]:
-    """Unlike Wilson's, this knows that one error counts against two classes. But it cannot draw
-    an error or a hit that it has not seen, so the wider of the two counts at each end.
-    """
-    generator, hits, mentions = np.random.default_rng(0), hits.T, mentions.T
-    draws = (generator.multinomial(sizes.sum(), sizes / sizes.sum()) for _ in range(_N_RESAMPLES))
-    scores = [f1_scores(hits @ counts, mentions @ counts)[1] for counts in draws]
-    return list(np.quantile(scores, [0.025, 0.975]).tolist())
+def is_right(truth: RowLabel | None, answer: RowLabel | None) -> bool:
+    return (
+        truth is not None and answer is not None and {*each_label(truth)} == {*each_label(answer)}
+    )
 
 
-def _ticks(answers: Sequence[RowLabel], index_of: Mapping[Label, int]) -> csr_array:
-    cells = [(row, index_of[x]) for row, each in enumerate(answers) for x in each_label(each)]
+def _ticks(answers: Sequence[RowLabel | None], index_of: Mapping[Label, int]) -> csr_array:
+    filled = ((row, each) for row, each in enumerate(answers) if each is not None)
+    cells = [(row, index_of[label]) for row, each in filled for label in each_label(each)]
     places = np.array(cells, int).reshape(-1, 2).T
     return csr_array((np.ones(len(cells), int), tuple(places)), (len(answers), len(index_of)))

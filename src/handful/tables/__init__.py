@@ -5,8 +5,8 @@ from handful.tables.fields import Fields, find_fields, read_records
 from handful.tables.in_memory import indicator_names, to_labels, to_records
 from handful.tables.labelled import read_annotations, read_labelled
 from handful.tables.options import ReadOptions
-from handful.tables.readers import open_table
-from handful.tables.sheets import write_selected, write_sheet
+from handful.tables.questions import open_table
+from handful.tables.sheets import write_sheet
 from handful.tables.table import Table
 from handful.tables.writers import check_output, write_extended
 
@@ -26,6 +26,5 @@ __all__ = [
     "to_labels",
     "to_records",
     "write_extended",
-    "write_selected",
     "write_sheet",
 ]

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from handful.annotations import Annotation, Origin, Purpose, as_examples, in_present_names
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.records import Examples, Label, Record, is_blank
 from handful.tables.cells import Cell, Row, as_text, is_empty
-from handful.tables.fields import Fields, Hints, cell_at, find_fields, record_maker, value_paths
+from handful.tables.fields import Fields, Hints, cell_at, find_fields, record_maker
 from handful.tables.headings import AUDIT_LABEL, ROW, is_selection
 from handful.tables.label_column import LabelColumn, OnlyAudit, find_label_column
 from handful.tables.labels import Classes, parse
 from handful.tables.options import ReadOptions
 from handful.tables.origins import DRAWN, read_origin
-from handful.tables.readers import open_table
+from handful.tables.questions import open_table
 from handful.tables.table import Table
 from handful.task.codebook import Codebook
 
@@ -65,7 +64,7 @@ def read_annotations(
     rows: list[tuple[Annotation, str]] = []
     for path in paths:
         table = open_table(path, options)
-        fields = sheet_fields(table, list(first) or wanted) or find_fields(
+        fields = find_fields(
             table, list(first) or wanted, hints or first, strict=strict and bool(hints)
         )
         first = first or fields
@@ -96,21 +95,6 @@ def annotations_in(
     purpose: Purpose = "audit" if column.name == AUDIT_LABEL else "training"
     found = _settled(list(_rows(table, fields, {purpose: column}, classes)), classes)
     return [each for each in found if each.label is not None]
-
-
-def sheet_fields(table: Table, wanted: Sequence[str] | None = None) -> Fields | None:
-    """The columns that a sheet's rows were chosen by. Its labels are about those texts."""
-    if DRAWN not in table.columns:
-        return None
-    cells = map(cell_at(table.columns, DRAWN), table.sample)
-    origin = next(filter(None, (read_origin(cell, table.name) for cell in cells)), None)
-    if origin is None or set(wanted or origin.fields) != set(origin.fields):
-        return None
-    columns = list(chain.from_iterable(origin.fields.values()))
-    if not columns or not set(columns) <= set(value_paths(table.columns, table.sample)):
-        return None
-    note(f"{table.name}: reading the texts from {listing(columns)}, as when it was written.")
-    return {field: tuple(origin.fields[field]) for field in wanted or origin.fields}
 
 
 def _label_columns(
@@ -144,15 +128,17 @@ def _rows(
 ) -> Iterator[tuple[Annotation, str]]:
     """Each answer, still without its label, and the key that ``classes`` will give that under.
 
-    With ``keep_blank``, the rows that an audit asked for and left blank come too, with the key "".
+    With ``keep_blank``, the rows of an audit that have no label come too, with the key "".
     """
-    make_record, textless, unlabelled = record_maker(table.columns, fields), [], []
-    n_rows = 0
-    for n_rows, (number, row) in enumerate(table.numbered_rows(), 1):  # noqa: B007
+    make_record, textless, n_unlabelled = record_maker(table.columns, fields), [], 0
+    asks = keep_blank and list(columns) == ["audit"]
+    for number, row in table.numbered_rows():
         cells = {purpose: column.read(row) for purpose, column in columns.items()}
         purpose = next((key for key, cell in cells.items() if _is_filled(cell)), None)
         if purpose is None:
-            unlabelled.append((number, row) if keep_blank and "audit" in columns else None)
+            n_unlabelled += 1
+            if asks and not is_blank(record := make_record(row)):
+                yield _annotation(table, number, row, record, "audit"), ""
         elif is_blank(record := make_record(row)):
             textless.append(number)
         else:
@@ -160,14 +146,8 @@ def _rows(
                 classes.multi_label = columns[purpose].multi_label
             answer = _annotation(table, number, row, record, purpose)
             yield answer, classes.add(cells[purpose], answer.place)
-    # A file that is mostly unlabelled is a pool with a sample in it, unless handful drew its rows.
-    was_asked = is_selection(table.columns) or 2 * len(unlabelled) < n_rows
-    if was_asked and keep_blank and list(columns) == ["audit"]:
-        for number, row in filter(None, unlabelled):
-            if not is_blank(record := make_record(row)):
-                yield _annotation(table, number, row, record, "audit"), ""
-    elif unlabelled:
-        note(f"{table.name}: {plural(len(unlabelled), 'row')} without a label left out.")
+    if n_unlabelled and not asks:
+        note(f"{table.name}: {plural(n_unlabelled, 'row')} without a label left out.")
     if textless:
         warn(
             f"{table.name}: {plural(len(textless), 'labelled row')} without a text left out: "
@@ -187,9 +167,11 @@ def _annotation(
         return Annotation(record, None, table.name, purpose, place)
     cells = dict(zip(table.columns, row, strict=True))
     origin, position = read_origin(cells.get(DRAWN), place), as_text(cells[ROW])
-    if origin is None and {"status", "suggestion"} <= cells.keys():  # a review with no record
+    if DRAWN not in cells and {"status", "suggestion"} <= cells.keys():  # it shows by its columns
         origin = Origin("review")
-    if origin and origin.for_audit and not origin.drawn:
+    elif DRAWN not in cells and AUDIT_LABEL in cells and purpose == "audit":
+        origin = Origin("audit", for_audit=True)
+    elif origin and origin.for_audit and not origin.drawn:
         purpose = "audit"
     at = int(position) if position.isdecimal() else None
     return Annotation(record, None, table.name, purpose, place, at, origin)
@@ -214,10 +196,3 @@ def examples_in(
     found = annotations_in(table, fields, column, known)
     records, labels = [x.record for x in found], [x.label for x in found]
     return Examples(records, labels, fields, [x.place for x in found])
-
-
-def labelled_rows(
-    table: Table, fields: Fields, column: LabelColumn, classes: Classes
-) -> Iterator[tuple[Record, str, str]]:
-    rows = _rows(table, fields, {"training": column}, classes)
-    return ((each.record, key, each.place) for each, key in rows)

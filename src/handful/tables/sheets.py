@@ -137,19 +137,3 @@ def _count_labels(table: Table) -> int:
         if _ANSWER.fullmatch(name) or (name_key(name) in LABEL_NAMES and not is_sheet)
     ]
     return sum(any(not is_empty(row[at]) for at in answers) for row in answers and table.rows())
-
-
-def write_selected(
-    table: Table,
-    positions: Sequence[int],
-    labels: Sequence[str],
-    path: str,
-    *,
-    fields: Hints,
-    output_format: str | None = None,
-    audit: bool = False,
-    multi_label: bool = False,
-) -> None:
-    origins = dict.fromkeys(map(int, positions), Origin("picked", for_audit=audit))
-    task = Task(tuple(labels), multi_label=multi_label)
-    write_sheet(table, origins, task, path, fields=fields, output_format=output_format)

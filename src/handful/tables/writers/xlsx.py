@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from handful.errors import HandfulError
-from handful.records import Label
+from handful.records import Label, encodable
 from handful.tables.cells import NO_LABELS, Cell, Row, as_text, is_missing
 from handful.tables.formulas import guard, is_guarded
 from handful.tables.headings import is_selection, unused_name
@@ -66,6 +66,11 @@ def write_workbook(output: Output, file: BinaryIO) -> None:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from error  # the OSError, such as a full disk, that it wraps
+
+
+def write_as_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
+    """Never as a formula, a link or markup, which XlsxWriter takes "<r>…</r>" for."""
+    return sheet.write_string(row, column, encodable(text) + " " * text.endswith("</r>"), style)
 
 
 class _Sheet:
@@ -141,13 +146,16 @@ class _Sheet:
         self._sheet.insert_textbox(1, self._last + 1, text, size | {"x_offset": 12, "y_offset": 6})
 
     def _add_drop_down(self, labels: Sequence[Label], n_rows: int) -> None:
-        """The labels go on a hidden sheet: a list typed into the rule holds only 255 characters."""
+        """The labels go on a sheet: a list typed into the rule holds only 255 characters."""
         choices = self._book.add_worksheet(unused_name("labels", [self._sheet.name.casefold()]))
         for number, label in enumerate(labels):
-            choices.write_string(number, 0, as_text(label))
+            write_as_text(choices, number, 0, as_text(label))
             if definition := self._output.definitions.get(label):
-                choices.write_string(number, 1, definition)
-        choices.hide()
+                write_as_text(choices, number, 1, definition)
+        if self._output.definitions:
+            choices.set_column(0, 0, _WIDEST // 2)
+        else:
+            choices.hide()
         rule = {
             "validate": "list",
             "source": f"={choices.name}!$A$1:$A${len(labels)}",

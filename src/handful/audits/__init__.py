@@ -1,0 +1,1 @@
+"""Audits: drawing a random sample of a pool, and finding it in that pool again."""

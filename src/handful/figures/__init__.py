@@ -1,0 +1,1 @@
+"""What can be said of predictions with an audit: accuracy, thresholds, shares and changes."""

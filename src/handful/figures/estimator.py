@@ -1,0 +1,167 @@
+"""A share and its interval, by prediction-powered inference. docs/audits.md has the method.
+
+Arrays have a column for each label. Those with two rows hold a low side and a high side.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from handful.audits.audit import Audit
+from handful.quality.intervals import Z, wilson_interval
+from handful.records import Floats, Indices, Mask
+
+THIN_ROWS = 30
+OUTWARD = np.array([[-1], [1]])
+_CERTAIN = 1e9  # as a number of rows
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What an audit says of the shares among the open rows: those that nobody has labelled."""
+
+    middle: Floats  # the best guess
+    ends: Floats  # the shares if every unanswered row lacks the label, and if every one has it
+    sizes: Floats  # as many plain rows as would be as precise about each end
+    limits: Floats  # whatever the rows outside the audit are, a share lies between these
+    known: Floats | float = 0.0  # what the labelled rows add to the share of all rows
+    open_part: float = 1.0  # of the weight of all rows
+
+    def of_all(self, shares: Floats) -> Floats:
+        return self.known + self.open_part * shares
+
+    def margins(self, z: float) -> Floats:
+        """How far outwards from ``ends`` the share of all rows may be, at ``z`` standard errors."""
+        return self.open_part * wilson_margins(self.ends, self.sizes, z)
+
+    def interval(self) -> Floats:
+        """95%: Wilson's, which Jeffreys' extends at the smallest counts."""
+        hits, misses = self.ends * self.sizes + 0.5, (1 - self.ends) * self.sizes + 0.5
+        jeffreys = OUTWARD * (scipy.stats.beta.ppf([[0.025], [0.975]], hits, misses) - self.ends)
+        margins = np.maximum(wilson_margins(self.ends, self.sizes, Z), jeffreys)
+        return self.of_all((self.ends + OUTWARD * margins).clip(*self.limits))
+
+
+@dataclass(frozen=True, eq=False)
+class ShareEstimate:
+    """For a pool, or for one of its groups."""
+
+    shares: Floats
+    rows: int
+    effective_rows: float  # Kish's: as many rows of equal weight as would be as precise
+    audit_rows: int | None = None
+    evidence: Evidence | None = None  # None without an audit
+
+
+def wilson_margins(ends: Floats, sizes: Floats | float, z: float) -> Floats:
+    """The distances from the low side down to Wilson's interval, and from the high side up."""
+    low, high = np.vectorize(wilson_interval)(ends, sizes, z)
+    return np.stack([ends[0] - low[0], high[1] - ends[1]]).clip(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Counter:
+    """Counts a pool's answers, which are people's where ``is_known`` and else the model's."""
+
+    answers: Mask  # (rows, labels)
+    is_known: Mask
+    weights: Floats  # the survey's
+
+    def estimate(self, part: Mask) -> ShareEstimate:
+        weights = self.weights[part]
+        effective_rows = float(weights.sum() ** 2 / (weights @ weights))
+        return ShareEstimate(
+            np.average(self.answers[part], 0, weights), len(weights), effective_rows
+        )
+
+
+class Corrector:
+    """For the open rows, takes the model's mean probability plus its mean error on the audit."""
+
+    def __init__(self, counter: Counter, probabilities: Floats, audit: Audit, truths: Mask) -> None:
+        """``truths`` has a row for each of the audit's."""
+        self._counter, self._probabilities = counter, probabilities
+        self._audit, self._truths = audit, truths
+        used = audit.answered & ~counter.is_known[audit.rows]
+        weights = (audit.weights * counter.weights[audit.rows])[used]
+        self._trust = _trust(probabilities[audit.rows[used]], truths[used], weights)
+        self._top_guesses = self._trust * probabilities.max(0)
+
+    def estimate(self, part: Mask) -> ShareEstimate:
+        counter, counted = self._counter, self._counter.estimate(part)
+        known, total = part & counter.is_known, counter.weights[part].sum()
+        evidence = replace(
+            self._evidence(part & ~known),
+            known=counter.weights[known] @ counter.answers[known] / total,
+            open_part=float(counter.weights[part & ~known].sum() / total),
+        )
+        n_audited = int((part[self._audit.rows] & self._audit.answered).sum())
+        # A few audit rows move the model's count a little, and do not overrule it.
+        say = min(n_audited / min(THIN_ROWS, counted.rows), 1)
+        shares = say * evidence.of_all(evidence.middle) + (1 - say) * counted.shares
+        shares = shares.clip(*evidence.of_all(evidence.limits))
+        return replace(counted, shares=shares, audit_rows=n_audited, evidence=evidence)
+
+    def _evidence(self, rows: Mask) -> Evidence:
+        weights, is_own = self._counter.weights, rows[self._audit.rows]
+        audit, truths = self._audit.take(is_own), self._truths[is_own]
+        own, total, answered = (
+            weights[audit.rows],
+            weights[rows].sum() or 1,
+            audit.answered[:, None],
+        )
+        limits = np.stack([own @ truths, total - own @ (answered & ~truths)]).clip(0, total) / total
+        if len(audit.rows) < 2:
+            counted = weights[rows] @ self._counter.answers[rows] / total
+            return Evidence(counted, limits, np.full_like(limits, _CERTAIN), limits)
+        probabilities = self._probabilities[audit.rows]
+        mean_guess = self._trust * (weights[rows] @ self._probabilities[rows]) / total
+
+        def assuming(unanswered: Floats | int) -> tuple[Floats, Floats]:
+            errors = np.where(answered, truths, unanswered) - self._trust * probabilities
+            return (mean_guess + np.average(errors, 0, audit.weights * own)).clip(*limits), errors
+
+        sides = [assuming(0), assuming(1)]
+        sizes = np.stack([self._size(*side, audit, own) for side in sides])
+        lost = min((1 / audit.lost).sum() * weights.mean() / total, 1)
+        ends = (1 - lost) * np.stack([shares for shares, _ in sides]) + [[0], [lost]]
+        return Evidence(assuming(probabilities)[0], ends, sizes, limits)
+
+    def _size(self, shares: Floats, errors: Floats, audit: Audit, weights: Floats) -> Floats:
+        """As many plain rows as would give the same variance.
+
+        A row that stands for w rows adds w(w - 1) times its squared error. An audit may by chance
+        hold no miss, or no false alarm, so one more of each is counted.
+        """
+        n_rows, stands_for = len(errors), audit.weights * weights
+        total, not_drawn = stands_for.sum(), (1 - audit.chances).clip(0)
+        scales = stands_for * np.sqrt(not_drawn)
+        residuals = scales[:, None] * (errors - np.average(errors, 0, stands_for))
+        squares = _within_strata(residuals, audit.strata, np.bincount(self._audit.strata))
+        squares += (scales @ scales) / (n_rows - 1) * (1 + self._top_guesses**2)
+        smoothed = (shares * n_rows + 1) / (n_rows + 2)
+        by_variance = smoothed * (1 - smoothed) * total**2 / np.maximum(squares, 1 / _CERTAIN)
+        # It is no worse than a plain count in which every row weighs as the heaviest does.
+        by_count = total / max((stands_for * not_drawn).max(), 1 / _CERTAIN)
+        return np.asarray(np.maximum(by_variance, by_count).clip(max=_CERTAIN))
+
+
+def _within_strata(residuals: Floats, strata: Indices, sizes: Indices) -> Floats:
+    """The sum of squares around each stratum's mean. Its rows in other groups count as zeros."""
+    squares = np.zeros(residuals.shape[1])
+    for stratum in np.unique(strata):
+        own, size = residuals[strata == stratum], sizes[stratum]
+        around_mean = (own**2).sum(0) - (own.sum(0) ** 2 / size if size > 1 else 0)
+        n_rows = min(len(residuals), max(size, 2))
+        squares += around_mean * n_rows / (n_rows - 1)
+    return squares
+
+
+def _trust(guesses: Floats, truths: Mask, weights: Floats) -> Floats:
+    """The power tuning of PPI++: the factor from 0 to 1 that leaves the least variance."""
+    if not len(weights):
+        return np.zeros(guesses.shape[1])
+    weights = (weights / weights.mean()) ** 2
+    centred = guesses - np.average(guesses, 0, weights)
+    return np.asarray((weights @ (centred * truths) / (weights @ centred**2 + 1e-9)).clip(0, 1))

@@ -1,0 +1,1 @@
+"""Figures for people to read: tables, charts, workbooks and self-contained pages."""

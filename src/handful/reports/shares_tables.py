@@ -1,0 +1,114 @@
+"""Shares as rows: for a terminal, a delimited file or a workbook."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+from handful.figures.groups import JOINT
+from handful.figures.shares import Shares
+from handful.reports import wording
+from handful.reports.shares_chart import write_chart
+from handful.tables.cells import as_text
+from handful.tables.formulas import guard
+from handful.tables.writers.xlsx import write_as_text
+
+WHOLE = "(all)"
+_COLUMNS = ("label", "share", "low", "high", "rows", "audit_rows", "thin")
+_CHANGES = ("label", "group", "against", "difference", "low", "high", "verdict", "more_rows")
+_PERCENTAGES = ("share", "difference", "low", "high")
+_WIDTHS = {"text": 100, "": 120, **dict.fromkeys((*_PERCENTAGES, *_COLUMNS[4:], "more_rows"), 13)}
+_USUAL_WIDTH = 32
+
+
+def as_rows(shares: Shares) -> Iterator[list[Any]]:
+    """A header, then a row for each label and net of the pool and of each group."""
+    by, start = JOINT.join(shares.by), 0 if shares.groups else 1
+    stop = None if shares.effective_rows else -1
+    yield [f"{by}_group" if by in _COLUMNS else by, *_COLUMNS, "effective_rows"][start:stop]
+    for name, cell in ((WHOLE, shares), *shares.groups.items()):
+        base = [cell.rows, cell.audit_rows, cell.thin, cell.effective_rows]
+        for label, net, each in wording.lines_of(cell):
+            figures = _rounded(each.share, each.interval)
+            yield [name, wording.title_of(label, net=net) if net else label, *figures, *base][
+                start:stop
+            ]
+
+
+def as_lines(shares: Shares) -> Iterator[list[str]]:
+    """The same for a terminal."""
+    start, audited = 0 if shares.groups else 1, shares.audit_rows is not None
+    header = [JOINT.join(shares.by), "rows", "audited" * audited, "label", "share"]
+    yield [*header, "95% interval" * audited][start:]
+    for name, cell in ((WHOLE, shares), *shares.groups.items()):
+        base = [name, f"{cell.rows:,}", f"{cell.audit_rows:,}" if audited else ""]
+        for label, net, each in wording.lines_of(cell):
+            interval = "{:.1%} to {:.1%}".format(*each.interval) if each.interval else ""
+            share = f"{each.share:.1%}{'*' * cell.thin}"
+            yield [*base, wording.title_of(label, net=net), share, interval][start:]
+            base = ["", "", ""]
+
+
+def write_delimited(shares: Shares, file: BinaryIO, separator: str) -> None:
+    text = io.StringIO()
+    rows = ([guard(as_text(cell)) for cell in row] for row in as_rows(shares))
+    csv.writer(text, delimiter=separator).writerows(rows)
+    # Without the byte order mark, Excel does not read UTF-8.
+    encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
+    file.write(text.getvalue().encode(encoding, "replace"))
+
+
+def write_workbook(shares: Shares, file: BinaryIO) -> None:
+    """What the report's page holds, a sheet for each part."""
+    import xlsxwriter
+
+    changes = [
+        [
+            wording.title_of(x.label, net=x.net),
+            x.group,
+            x.against or "the rest",
+            *_rounded(x.difference, x.interval),
+            x.verdict,
+            x.more_rows,
+        ]
+        for x in shares.changes
+    ]
+    quotes = [
+        [label, each.text, "a person" if each.labelled else "the model"]
+        for label, own in shares.quotes.items()
+        for each in own
+    ]
+    told = [*wording.findings(shares), "", "How the figures were made", *wording.method(shares)]
+    write_chart(shares, chart := io.BytesIO(), "png")
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        header, *rows = as_rows(shares)
+        _add_sheet(book, "shares", header, rows).write_column(
+            0, len(header) + 1, wording.footnotes(shares)
+        )
+        _add_sheet(book, "in words", [""], [[line] for line in told])
+        if changes:
+            _add_sheet(book, "changes", _CHANGES, changes)
+        if quotes:
+            _add_sheet(book, "quotes", ("label", "text", "coded by"), quotes)
+        book.add_worksheet("chart").insert_image(0, 0, "shares.png", {"image_data": chart})
+
+
+def _rounded(figure: float, interval: Iterable[float | None] | None) -> list[float | None]:
+    return [each and round(each, 4) for each in (figure, *(interval or (None, None)))]
+
+
+def _add_sheet(book: Any, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
+    """One whose only heading is "" holds prose."""
+    sheet, first = book.add_worksheet(name), int(any(header))
+    sheet.add_write_handler(str, write_as_text)
+    for at, column in enumerate(header):
+        style = {"num_format": "0.0%"} if column in _PERCENTAGES else {"text_wrap": True}
+        width = _WIDTHS.get(column, _USUAL_WIDTH)
+        sheet.set_column(at, at, width, book.add_format(style | {"valign": "top"}))
+    if first:
+        sheet.write_row(0, 0, header, book.add_format({"bold": True, "bottom": 1}))
+        sheet.autofilter(0, 0, len(rows), len(header) - 1)
+        sheet.freeze_panes(1, 0)
+    for number, row in enumerate(rows, first):
+        sheet.write_row(number, 0, row)
+    return sheet
