@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import handful
+from handful.backbones import readers
 from handful.commands.select import next_name
-from handful.selection import frozen
 from handful.selection.auto import Auto
 from tests.tiny import LABELS, SUBJECTS, TEXTS
 
@@ -54,7 +54,7 @@ def test_a_later_round_loads_no_network(tiny, calls):
     pool = [" ".join(pair) for pair in itertools.product(TEXTS[::4], TEXTS[2::4])]
     choices = {"n": 6, "encoder": tiny(), "candidates": 40}
     first = [pool[row] for row in handful.select(pool, NAMES, **choices)]
-    loads = calls(frozen, "load_features")
+    loads = calls(readers, "load_pretrained")
     handful.select(pool, NAMES, labelled=first, labelled_as=NAMES * 2, **choices)
     assert loads == []
 

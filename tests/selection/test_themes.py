@@ -6,7 +6,7 @@ import pytest
 
 import handful
 from handful import HandfulError
-from handful.selection.frozen import embeddings_in, load_features
+from handful.model.features import Features, deferred_encoder
 from handful.selection.grouping import find_themes
 from tests.tiny import LABELS, TEXTS
 
@@ -60,9 +60,12 @@ def test_only_what_is_new_is_grouped():
 
 @pytest.mark.parametrize("fields", ["a", "ab", "abc"])
 def test_the_embeddings_are_found_among_the_blocks(tiny, fields):
-    features, record = load_features(str(tiny()), "cpu"), dict(zip(fields, TEXTS, strict=False))
+    features, record = (
+        Features.of_encoder(str(tiny()), "cpu"),
+        dict(zip(fields, TEXTS, strict=False)),
+    )
     expected = features.readers[0].embed(list(record.values())).reshape(1, -1)
-    found = embeddings_in(features.read([record])[0], len(fields))
+    found = features.read([record]).embeddings
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -103,7 +106,7 @@ def test_a_text_cannot_steer_the_terminal(run, tiny):
 def test_with_a_model_its_own_novelty_decides(make_fast, tiny, tmp_path):
     classifier = make_fast().fit(TEXTS[:24], LABELS[:24])
     classifier.save(tmp_path / "model")
-    embeddings = load_features(str(tiny(pretrained=True)), "cpu").readers[0].embed(TEXTS)
+    embeddings = deferred_encoder(str(tiny(pretrained=True)), "cpu").embed(TEXTS)
     (expected,) = find_themes(TEXTS, embeddings, n=1, novelty=classifier.novelty(TEXTS))
     (found,) = handful.themes(TEXTS, n=1, model=tmp_path / "model")
     assert found["rows"] == expected.rows

@@ -2,7 +2,6 @@
 
 import hashlib
 import heapq
-import random
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -73,13 +72,6 @@ def draw_candidates(
 def _rank(record: Record, seed: int) -> bytes:
     key = "\n".join((str(seed), *copy_key(record)))
     return hashlib.blake2b(key.encode(errors="replace"), digest_size=16).digest()
-
-
-def draw_audit(pool: Iterable[Record], n: int, seed: int, ignore: Collection[str]) -> list[int]:
-    """The positions of ``n`` rows. Each that is not blank has the same chance, be it a copy."""
-    generator = random.Random(f"audit {seed}")
-    filled = (position for position, record in enumerate(pool) if not is_blank(record, ignore))
-    return heapq.nsmallest(n, filled, key=lambda _: generator.random())
 
 
 def candidate_limit(candidates: int | str | None, n: int) -> int | None:

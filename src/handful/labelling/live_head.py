@@ -9,9 +9,9 @@ import numpy as np
 from handful.labelling.model_work import Choices
 from handful.labelling.store import Labels
 from handful.labelling.suggestions import Snapshot, Suggestions
+from handful.model.features import Features
 from handful.records import Floats, Mask, Record
 from handful.selection.auto import Auto, Rows
-from handful.selection.frozen import embeddings_in, load_features
 from handful.selection.grouping import find_themes
 from handful.task.language import is_english
 from handful.training.recipes import resolve_settings, settle_models
@@ -36,7 +36,9 @@ class LiveHead:
         """The encoder that a training will use, so that a text is read once for both."""
         asked = resolve_settings(choices.recipe, choices.model, choices.settings)
         settings = settle_models(asked, english=is_english(sample))
-        self._features = load_features(str(settings.encoder or settings.model), choices.device)
+        self._features = Features.of_encoder(
+            str(settings.encoder or settings.model), choices.device
+        )
         self._read: dict[tuple[str, ...], list[Floats]] = {}
         self._candidates: _Candidates | None = None
 
@@ -45,7 +47,7 @@ class LiveHead:
     ) -> list[dict[str, Any]]:
         """Each with its examples' keys. With ``novelty``, of the new texts alone."""
         records = list(candidates.values())
-        embeddings = embeddings_in(self._blocks(records), len(records[0]))
+        embeddings = self._features.read(records, keep=True).embeddings
         texts = [" | ".join(record.values()) for record in records]
         key_of = dict(zip(texts, candidates, strict=True))
         novel = None if novelty is None else np.array(novelty)

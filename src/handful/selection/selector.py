@@ -9,12 +9,13 @@ import numpy as np
 
 from handful import defaults
 from handful._util.cluster import Cluster
-from handful._util.sampling import candidate_limit, check_count, draw_audit, draw_candidates
+from handful._util.sampling import candidate_limit, check_count, draw_candidates
 from handful._util.seeds import as_seed
 from handful.errors import HandfulError, listing, note, plural, unknown_name, warn
 from handful.records import Examples, Label, Record, each_label, is_blank
+from handful.selection.audit import audit_of_texts
 from handful.selection.signals import Signals, load_trained
-from handful.selection.strategies import AUTO, STRATEGIES, needs
+from handful.selection.strategies import AUTO, RANDOM, STRATEGIES, needs
 from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
 from handful.tables.labels import label_key
 from handful.task import Task
@@ -30,7 +31,7 @@ def select(
     labelled: Any = None,
     labelled_as: Any = None,
     look_for: Sequence[Label] = (),
-    audit: bool = False,
+    audit: Any = False,
     multi_label: bool | None = None,
     candidates: int | Literal["all"] | None = None,
     task: TaskSource = None,
@@ -52,28 +53,36 @@ def select(
         labelled_as: Their labels, in any form that ``fit`` takes, for ``"auto"`` to learn from.
         look_for: The classes that ``"auto"`` is to spend every pick on.
         audit: Draw a true random sample of rows instead, to measure a model or shares with.
+            True starts an audit, and its answers so far, as ``{row: label}``, extend it.
         multi_label: Whether a text has any number of labels. By default, as in ``labelled_as``.
         candidates: How many texts to choose among, as a random sample of the pool, or ``"all"``.
         task: Labels' descriptions, prompts and label words: a TOML file's path, or a dict.
         encoder: The sentence encoder that reads the pool, by name or folder.
-        model: A trained handful model's folder, or a masked language model, to score with.
+        model: A trained handful model's folder, to score with or to stratify an audit by. For the
+            papers' strategies, also a masked language model.
         device: ``"cpu"``, ``"cuda"`` or ``"mps"``. By default, the fastest present.
         random_state: The seed. None draws a new one.
     """
     if isinstance(look_for, str):
         raise HandfulError(f"look_for must be a list, such as {look_for.split(',')!r}.")
+    full_task, seed = read_task(task).with_labels(labels), as_seed(random_state)
+    if audit is not None and audit is not False and audit is not np.False_:
+        full_task = replace(full_task, multi_label=multi_label or full_task.multi_label)
+        picks = bool(strategy not in (None, RANDOM) or look_for or candidates)
+        return audit_of_texts(
+            texts, audit, full_task, n=n, seed=seed, model=model, device=device, picks=picks
+        )
     selector = Selector(
-        read_task(task).with_labels(labels),
+        full_task,
         n=n,
         strategy=strategy,
         look_for=list(look_for),
-        audit=audit,
         multi_label=multi_label,
         candidates=candidates,
         encoder=os.fspath(encoder) if encoder else None,
         model=os.fspath(model) if model else None,
         device=device,
-        seed=as_seed(random_state),
+        seed=seed,
     )
     with quoting(selector.task.prompts):
         records, fields = to_records(texts, selector.task.fields, selector.columns)
@@ -113,7 +122,6 @@ class Selector:
     n: int | None = None
     strategy: str | None = None
     look_for: Sequence[Label] = ()
-    audit: bool = False
     multi_label: bool | None = None
     candidates: int | str | None = None
     encoder: str | None = None
@@ -122,13 +130,6 @@ class Selector:
     seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
-        if self.audit and (
-            self.strategy not in (None, "random") or self.look_for or self.candidates
-        ):
-            raise HandfulError(
-                "An audit is a random sample of the whole pool. Leave out --strategy, --for and "
-                "--candidates, or else --audit."
-            )
         self._strategy = self.strategy or defaults.STRATEGY
         if self._strategy not in STRATEGIES:
             raise unknown_name("strategy", self.strategy, STRATEGIES)
@@ -153,10 +154,6 @@ class Selector:
     def select(
         self, pool: Iterable[Record], labelled: Sequence[Record], cluster: Cluster | None = None
     ) -> list[int]:
-        if self.audit:
-            n = self.n or defaults.AUDIT_ROWS
-            positions = draw_audit(pool, n, self.seed, self.task.ignore)
-            return _all_there_are(positions, n, "filled row")
         task, used, wanted = self.task, needs(self._strategy), self._wanted()
         if "logits" in used and len(task.labels) < 2:
             raise HandfulError(
@@ -168,7 +165,7 @@ class Selector:
         limit, by_copies = self._limit(n, labelled), self._strategy == AUTO
         drawn = draw_candidates(pool, limit, self.seed, labelled, task.ignore, by_copies=by_copies)
         if len(drawn.records) <= n:
-            return _all_there_are(drawn.positions, n, "distinct text")
+            return _all_there_are(drawn.positions, n)
 
         if used and not drawn.is_whole_pool:
             note(
@@ -219,14 +216,14 @@ class Selector:
         return list(dict.fromkeys(by_key[label_key(name)] for name in self.look_for))
 
 
-def _all_there_are(positions: list[int], n: int, what: str) -> list[int]:
+def _all_there_are(positions: list[int], n: int) -> list[int]:
     if not positions:
         raise HandfulError(
             "The pool has no text to pick: every row is blank or already labelled. "
             "Check the text column, or add texts."
         )
     if len(positions) < n:
-        warn(f"The pool has only {plural(len(positions), what)}; all are picked.")
+        warn(f"The pool has only {plural(len(positions), 'distinct text')}; all are picked.")
     return sorted(positions)
 
 

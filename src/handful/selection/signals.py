@@ -13,10 +13,10 @@ from handful._util.cluster import Cluster
 from handful._util.outputs import staged
 from handful._util.progress import track
 from handful.defaults import ENCODER, SMALL_ENCODER
+from handful.model.features import Blocks, Features, deferred_encoder
 from handful.model.predictions import predict
 from handful.records import Examples, Floats, Label, Record
 from handful.selection.auto import Rows
-from handful.selection.frozen import load_features, read_blocks, read_with
 from handful.storage.manifest import MANIFEST
 from handful.task import Task
 from handful.task.language import is_english, model_for
@@ -25,7 +25,6 @@ from handful.training.recipes import AUTO, resolve_settings, settle_models
 from handful.training.ridge import Scaling
 
 if TYPE_CHECKING:
-    from handful.model.head_view import Features
     from handful.model.trained import Model
 
 
@@ -78,7 +77,7 @@ class Signals:
     @cached_property
     def embeddings(self) -> Floats:
         name = self.encoder or model_for(SMALL_ENCODER, english=self._english)
-        (encoder,) = load_features(name, self.device).readers
+        encoder = deferred_encoder(name, self.device)
         with track("Embedding the pool", 1) as advance:
             return encoder.embed([" ".join(record.values()) for record in self.records], advance)
 
@@ -122,12 +121,12 @@ class Signals:
         """Of the candidates, the labelled rows and the names."""
         labelled = self.labelled.records if self.labelled else []
         records = [*self.records, *labelled, *(record for record, _ in self._named)]
-        n_sparse = len(records[0])
+        features = self.trained.features if self.trained else None
         if self.encoder or not self.trained:
             name = self.encoder or model_for(ENCODER, english=self._english)
-            blocks = read_blocks(records, name, self.device, self.cluster)
-        elif features := head_features(self.trained):
-            blocks, n_sparse = read_with(features, records), n_sparse * bool(features.n_buckets)
+            features = Features.of_encoder(name, self.device, self.cluster)
+        if features:
+            blocks, n_sparse, *_ = read_pool(features, records)
         else:
             blocks, n_sparse = [replace(self, records=records, file=None).features.mean(1)], 0
         scaling = Scaling.of([block[: len(self.records)] for block in blocks], n_sparse)
@@ -136,8 +135,8 @@ class Signals:
     def _scores(self, *, with_features: bool) -> list[Floats]:
         if self.trained and not self.trained.prompt_view:  # its head stands in for one prompt
             logits = np.log(self.probabilities + np.finfo(float).tiny)
-            features = head_features(self.trained) if with_features else None
-            block = read_with(features, self.records)[0] if features else logits
+            features = self.trained.features if with_features else None
+            block = read_pool(features, self.records).arrays[0] if features else logits
             return [logits[:, None], block[:, None]]
         if self.file is None:
             return self._score(with_features)
@@ -157,7 +156,7 @@ class Signals:
         return score_pool(self.records, self.task, model, *where, with_features=with_features)
 
 
-def load_trained(model: str | None, device: str | None) -> "Model | None":
+def load_trained(model: str | Path | None, device: str | None) -> "Model | None":
     """None unless ``model`` is a trained model's folder."""
     if model is None or not (Path(model) / MANIFEST).exists():
         return None
@@ -167,9 +166,7 @@ def load_trained(model: str | None, device: str | None) -> "Model | None":
     return load_model(Path(model), pick_device(device))
 
 
-def head_features(model: "Model") -> "Features | None":
-    from handful.model.head_view import HeadView
-    from handful.model.trained import find_view
-
-    head = find_view(model.views, HeadView)
-    return head.features if head else None
+def read_pool(features: Features, records: Sequence[Record]) -> Blocks:
+    """With a progress bar, and into the cache, where training and the next round find them."""
+    with track("Reading the pool", 1) as advance:
+        return features.read(records, advance, keep=True)

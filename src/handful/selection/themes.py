@@ -12,11 +12,12 @@ from handful import defaults
 from handful._util.sampling import candidate_limit, check_count, draw_candidates
 from handful._util.seeds import as_seed
 from handful.errors import HandfulError, note, plural
+from handful.model.features import Features
 from handful.model.predictions import predict
 from handful.model.predictor import check_novelty
 from handful.records import Floats, Record, copy_key
-from handful.selection.frozen import embeddings_in, read_blocks, read_with
 from handful.selection.grouping import Theme, find_themes
+from handful.selection.signals import load_trained, read_pool
 from handful.storage.manifest import is_export
 from handful.storage.opening import find_folder, open_predictor
 from handful.tables import to_records
@@ -69,8 +70,11 @@ class ThemeFinder:
     def __post_init__(self) -> None:
         asked = defaults.MAX_CANDIDATES if self.candidates is None else self.candidates
         self._limit = candidate_limit(asked, 1 if self.n is None else check_count("n", self.n, 1))
-        self._folder = find_folder(self.model) if self.model else None
-        self._model = model = open_predictor(self._folder, self.device) if self._folder else None
+        folder = find_folder(self.model) if self.model else None
+        self._trained = (
+            load_trained(folder, self.device) if folder and not is_export(folder) else None
+        )
+        self._model = model = self._trained or (folder and open_predictor(folder, self.device))
         self.fields = model.fields if model else None
         self.columns = model.columns if model else {}
         if model:
@@ -101,19 +105,13 @@ class ThemeFinder:
 
     def _read(self, records: Sequence[Record]) -> tuple[Floats, Floats | None]:
         """Their embeddings and, with a model, their novelty."""
-        model, blocks = self._model, None
-        if self._folder and not is_export(self._folder):
-            from handful.model.head_view import HeadView
-            from handful.model.trained import Model, find_view
-
-            assert isinstance(model, Model)
-            if head := find_view(model.views, HeadView):  # novelty needs no other view
-                model = replace(model, views=[(1.0, head)])
-                if head.features.readers and not self.encoder:
-                    first = replace(head.features, readers=head.features.readers[:1])
-                    blocks = read_with(first, records)
-        if blocks is None:
-            name = self.encoder or model_for(defaults.ENCODER, english=is_english(records))
-            blocks = read_blocks(records, name, self.device)
-        novelty = predict(model, records).novelty if model else None
-        return embeddings_in(blocks, len(records[0])), novelty
+        trained, novelty = self._trained, None
+        if trained and trained.features and trained.novelty:  # which needs none of its other views
+            blocks = read_pool(trained.features, records)
+            novelty = trained.novelty(blocks.joined(), blocks.embeddings)
+            if not self.encoder:
+                return blocks.embeddings, novelty
+        elif self._model:
+            novelty = predict(self._model, records).novelty
+        name = self.encoder or model_for(defaults.ENCODER, english=is_english(records))
+        return read_pool(Features.of_encoder(name, self.device), records).embeddings, novelty
