@@ -1,11 +1,13 @@
 """Headless Chromium, found on the PATH, and steps on the labelling page."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=180_000)
+_TIMEOUT_MS = int(os.environ.get("HANDFUL_BROWSER_TIMEOUT_MS", "180000"))
+expect.set_options(timeout=_TIMEOUT_MS)
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -24,7 +26,7 @@ def browser_context(**options):
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
         try:
             context = browser.new_context(**options)
-            context.set_default_timeout(180_000)
+            context.set_default_timeout(_TIMEOUT_MS)
             yield context
         finally:
             browser.close()
@@ -32,13 +34,13 @@ def browser_context(**options):
 
 @contextmanager
 def visit(context, address):
-    """A tab that shows a text. It may neither throw an error nor ask another server."""
+    """A tab with its first screen. It may neither throw an error nor ask another server."""
     page, problems, origin = context.new_page(), [], address.partition("?")[0]
     page.on("pageerror", lambda error: "not running" in error.message or problems.append(error))
     page.on("request", lambda request: origin in request.url or problems.append(request.url))
     with page:
         page.goto(address)
-        expect(page.locator(".current")).to_be_visible()
+        expect(page.locator("main h1")).to_be_attached()
         yield page
     assert problems == []
 
@@ -53,3 +55,17 @@ def press(page, key):
     page.keyboard.press(key)
     expect(page.locator(".current .text").first).not_to_have_text(text)
     return text
+
+
+def button(where, name):
+    return where.get_by_role("button", name=name, exact=True)
+
+
+def go(page, place):
+    page.goto(f"{page.url.partition('#')[0]}#{place}")
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        button(page, name).click()
+    return started.value

@@ -1,35 +1,25 @@
+import os
 import shutil
-from contextlib import contextmanager
+import threading
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from fastapi.testclient import TestClient
+import uvicorn
 
-from handful.labelling.model_work import Choices
-from handful.labelling.project import open_project
+from handful.labelling.learning import Learning
 from handful.labelling.worker import Worker
-from handful.serving.guard import Access
-from handful.tables import ReadOptions
-from handful.task import read_task
+from handful.serving.listening import address_of, listen
+from tests.browser import CHROMIUM, browser_context, visit
+from tests.labelling.helpers import opened
 
-RELEASED = Path(__file__).parents[1] / "release/store/frozen"
-LABELS = ("animal", "food", "weather")
+RELEASES = Path(__file__).parents[1] / "release/store"
 
 
 @pytest.fixture
-def project(run):
-    """Opens a pool in this process, and yields a client of its API. It trains only `encoder`."""
-
-    @contextmanager
-    def opened(pool="pool.csv", labels=LABELS, token=None, other=None, encoder=None, **options):
-        task = read_task({"labels": labels})
-        recipe, model = ("fast", None) if encoder else ("default", "./gone/model")
-        choices = Choices(task, recipe, model, {"encoder": str(encoder)}, "cpu", 0)
-        access = Access("127.0.0.1", token)
-        with open_project(Path(pool), ReadOptions(**options), choices, access, other) as project:
-            headers = {"Authorization": f"Bearer {project.token}"}
-            yield TestClient(project.app, "http://localhost/api", headers=headers)
-
+def project(run, monkeypatch, tmp_path_factory):
+    """`opened`, in the folder of `run` and with no earlier projects."""
+    monkeypatch.setenv("HANDFUL_PROJECTS", str(tmp_path_factory.mktemp("home") / "projects"))
     return opened
 
 
@@ -48,6 +38,54 @@ def in_process(monkeypatch):
 
 
 @pytest.fixture
-def released(run):
+def released(run, in_process):
     """Puts the first release's pool.csv here, with its store and its trained model."""
-    shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
+    shutil.copytree(RELEASES / "frozen", ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def two_months(run, in_process):
+    """Puts the second release's january.csv and february.csv here, predicted and audited."""
+    shutil.copytree(RELEASES / "frozen-43873e1", ".", dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (CHROMIUM or os.environ.get("CI")):
+        pytest.skip("needs Chromium")
+    with browser_context(viewport={"width": 1280, "height": 800}) as context:
+        yield context
+
+
+@pytest.fixture
+def serve(project, monkeypatch):
+    """Serves a pool from a thread, with no live head. Yields a client that has its `address`."""
+    monkeypatch.setattr(Learning, "start", lambda _: None)
+
+    @contextmanager
+    def served(*arguments, port=0, **options):
+        with project(*arguments, **options) as api, listen("127.0.0.1", port) as listener:
+            server = uvicorn.Server(uvicorn.Config(api.app, log_level="warning", ws="none"))
+            api.port = listener.getsockname()[1]
+            api.address = f"{address_of(listener)}/?token={api.headers['Authorization'].split()[1]}"
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield api
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    return served
+
+
+@pytest.fixture
+def start(serve, browser):
+    """Serves a pool. Returns its API and one or more tabs."""
+    with ExitStack() as stack:
+
+        def started(*arguments, n_tabs=1, **options):
+            api = stack.enter_context(serve(*arguments, **options))
+            return api, *(stack.enter_context(visit(browser, api.address)) for _ in range(n_tabs))
+
+        yield started

@@ -1,106 +1,170 @@
-"""Shares, thresholds and the review queue, against Python's on the same model and rows."""
+"""What the page makes of its audits. tests/shipping compares it with Python and the commands."""
 
-import csv
+import json
 from pathlib import Path
 
+import openpyxl
 import pytest
+from statsmodels.stats.proportion import proportion_confint
 
 import handful
 from handful import defaults
-from tests.labelling.helpers import answer, edit, listed, state, table
-from tests.processes import wait_for
-from tests.tiny import SUBJECTS, TEXTS
+from tests.labelling.helpers import (
+    answer,
+    answer_next,
+    audit,
+    edit,
+    listed,
+    number_of,
+    state,
+    table,
+    tally,
+    truth,
+    work,
+    write_pool,
+)
+from tests.tiny import TEXTS
 
-NUMBERS = {"animal": 1, "food": 2, "weather": 3}
-POOL = [f"{start} {text}" for start in ("so", "today", "today", "and") for text in TEXTS]
-SITES = ["North", "South"] * (len(POOL) // 2)
-
-
-def truth(text):
-    return next(label for label, subjects in SUBJECTS.items() if set(subjects) & set(text.split()))
+pytestmark = [
+    pytest.mark.usefixtures("two_months"),
+    pytest.mark.filterwarnings("ignore:The audit has no answer"),
+]
+MARCH = [f"{start} {text}" for start in ("so", "and", "then", "but", "now") for text in TEXTS]
 
 
 @pytest.fixture
-def page(project, tiny, in_process):
-    """Next month's file, with a model that was trained on the page."""
-    with project("labelled.csv", encoder=tiny(pretrained=True)) as page:
-        work(page, "train")
-    with Path("next.csv").open("w", newline="") as file:
-        rows = zip(POOL, SITES, strict=True)
-        csv.writer(file).writerows([("text", "site"), ("", "North"), *rows])
-    with project("next.csv", other=Path("labelled.csv"), encoder=tiny(pretrained=True)) as page:
-        assert "Predict them first" in page.get("shares").text
+def march(project):
+    """A third month, which is predicted and has no audit."""
+    rows = (
+        f"{text},{'NS'[n % 2]},{1 + 3 * (truth(text) == 'animal')}" for n, text in enumerate(MARCH)
+    )
+    write_pool("text,site,weight", *rows, name="march.csv")
+    with project("march.csv", other=Path("january.csv")) as page:
+        assert "not predicted" in page.get("download/coded.csv").text
         work(page, "predict")
         yield page
 
 
-def work(page, job):
-    page.post(f"jobs/{job}").raise_for_status()
-    wait_for(lambda: not state(page)["job"])
-    assert not state(page)["notice"]
+@pytest.fixture
+def alone(march):
+    march.post("files/1/remove"), march.post("files/2/remove")
+    return march
 
 
-def audit(page, n, errors=()):
-    """Returns the labels of the drawn rows, by position."""
-    for _ in range(n):
-        text = page.get("next", params={"audit": True}).json()["next"]["texts"][0][1]
-        answer(page, text, (NUMBERS[truth(text)] - (text not in errors)) % 3 + 1, audit=True)
-    return {row: x["audit_label"] for row, x in enumerate(table(page)[1:]) if x["audit_label"]}
+def report(page, **asked):
+    response = page.get("report", params=asked)
+    assert response.is_success, response.text
+    return response.json()
 
 
 def model(page):
     return handful.load(state(page)["model"], device="cpu")
 
 
-def figures(cell):
-    pairs = dict(cell["shares"]).values()
-    return [cell["rows"], *(x for each in pairs for x in (each["share"], *each["interval"]))]
+def test_an_audit_with_no_gaps_gives_the_accuracy_that_it_gave(project):
+    shown = json.loads(Path("february-shown.json").read_bytes())["audit"]
+    with project("february.csv", other=Path("january.csv")) as page:
+        found = page.get("audit").json()
+    assert (found["rows"], found["accuracy"]) == (shown["rows"], shown["accuracy"])
+    assert found["accuracy_interval"] == pytest.approx(shown["interval"], abs=1e-3)
 
 
-def test_shares_by_a_column_are_pythons(page):
-    ((_, whole),) = page.get("shares").json()["cells"]
-    assert (whole["rows"], whole["audit_rows"]) == (len(POOL), None)
-    drawn = audit(page, 40)
-    expected = model(page).shares(POOL, drawn, by=SITES)
-    edit(page, renamed={2: "meal"})
-    cells = dict(page.get("shares", params={"by": "site"}).json()["cells"])
-    assert len(drawn) > 40  # with copies
-    assert list(dict(cells[None]["shares"])) == ["animal", "meal", "weather"]
-    assert figures(cells[None]) == pytest.approx(figures(expected), abs=1e-5)
-    assert figures(cells["South"]) == pytest.approx(figures(expected["groups"]["South"]), abs=1e-5)
-    page.post("classes/2/merge", json={"into": 1})
-    assert "Train again" in page.get("download/shares.xlsx").text
-
-
-def test_saved_thresholds_hold_in_the_download_and_in_python(page):
-    least_sure = [POOL[row] for row in model(page).predict_proba(POOL).max(1).argsort()[:40]]
-    expected = model(page).thresholds(POOL, audit(page, 60, least_sure), precision=0.8)
-    page.post("thresholds", json={"precision": 0.8, "save": False}).raise_for_status()
-    assert state(page)["precision"] is None
-    lines = page.post("thresholds", json={"precision": 0.8, "save": True}).json()["lines"]
-    assert [line[2] for line in lines[1:]] == [
-        f"{x['min_confidence']:.3f}" if x["min_confidence"] else "none" for x in expected.values()
-    ]
-    rows = table(page, "predictions")
-    own = [row["prediction"] if row["status"] == "labelled" else None for row in rows]
-    statuses = model(page).answers(["", *POOL], own)["status"]
-    assert [row["status"] for row in rows] == statuses
-    assert set(statuses) == {"blank", "labelled", "predicted", "unsure"}
-    page.post("thresholds/remove")
-    assert "unsure" not in {row["status"] for row in table(page, "predictions")}
-
-
-def test_an_unsure_text_is_reviewed_and_trained_on(page, monkeypatch):
-    confidences = dict(zip(POOL, model(page).predict_proba(POOL).max(1), strict=True))
-    least, second, third = sorted(confidences, key=confidences.get)[:3]
-    monkeypatch.setattr(
-        defaults, "REVIEW_CONFIDENCE", (confidences[second] + confidences[third]) / 2
+def test_skipping_the_rows_that_the_model_gets_wrong_earns_it_nothing(alone):
+    guess = {row["text"]: row["prediction"] for row in table(alone, "coded")}
+    hard = set(MARCH[::4])
+    audit(
+        alone,
+        120,
+        lambda x: None if x in hard else ["animal", "meal", "weather"].index(guess[x]) + 1,
     )
-    assert listed(page, "unsure")[:2] == [least, second]
-    answer(page, least, 1)
-    assert listed(page, "unsure")[0] == second
-    sheet = csv.DictReader(page.get("download/predictions.csv?cautious=1").text.splitlines())
-    answers = {row["text"]: row["prediction"] for row in sheet}
-    assert (answers[least], answers[second]) == ("animal", "")
-    work(page, "train")
-    assert state(page)["rounds"][-1]["rows"] == len(TEXTS) + 1
+    n_skipped, found = tally(alone)["audit"]["skipped"], alone.get("audit").json()
+    assert found["unanswered_rows"] == n_skipped > 15
+    assert (
+        found["accuracy_interval"][0]
+        <= proportion_confint(120 - n_skipped, 120, method="wilson")[0] + 1e-6
+    )
+    thresholds = alone.post("thresholds", json={"precision": 0.9, "save": False}).json()
+    assert thresholds["json"]["coverage"] < 0.5
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+def test_a_tiny_audit_moves_the_shares_a_little(alone, n_rows):
+    counted = report(alone)["json"]
+    audit(alone, n_rows, number_of)
+    corrected = report(alone)["json"]
+    assert (counted["audit_rows"], corrected["audit_rows"]) == (None, n_rows)
+    for label, each in corrected["shares"].items():
+        assert each["share"] == pytest.approx(counted["shares"][label]["share"], abs=0.1)
+        assert each["interval"][0] < 1 / 3 < each["interval"][1]
+
+
+def test_each_month_joins_the_report_with_its_own_audit(march):
+    assert report(march)["files"] == [1, 2]
+    audit(march, 40, number_of)
+    found = report(march, by="(file)")["json"]
+    assert {name: (x["rows"], x["audit_rows"]) for name, x in found["groups"].items()} == {
+        "1. january.csv": (108, 15),
+        "2. february.csv": (42, 8),
+        "3. march.csv": (180, 40),
+    }
+    assert {(x["group"][0], x["against"][0]) for x in found["changes"]} == {("2", "1"), ("3", "2")}
+    assert len(listed(march, reported=True, by="(file)", group="2. february.csv")) == 42
+
+
+def test_a_whole_audit_gives_the_true_nets_weighted_and_by_group(alone):
+    audit(alone, len(MARCH), number_of)
+    edit(alone, 1, parent="living"), edit(alone, 2, parent="living")
+    found = report(alone, by="site", weight="weight", quotes=True)["json"]
+    assert found["nets"]["living"]["share"] == pytest.approx(5 / 6)
+    assert found["groups"]["N"]["shares"]["animal"]["share"] == pytest.approx(4 / 6)
+    assert {truth(each["text"]) for each in found["quotes"]["meal"]} == {"food"}
+    assert b"living" in alone.get("download/report.html").content
+    Path("report.xlsx").write_bytes(alone.get("download/report.xlsx").content)
+    cells = {
+        x for sheet in openpyxl.load_workbook("report.xlsx") for row in sheet.values for x in row
+    }
+    assert "weather" in cells
+
+
+def test_figures_wait_for_a_split_to_be_labelled_and_trained_on(alone):
+    audit(alone, 20, number_of)
+    alone.post("classes/1/split", json={"names": ["pet", "wild"]})
+    assert "was split" in alone.get("report").text
+    assert "was split" in alone.get("audit").text
+    answer_next(alone, tally(alone)["split"], label=4)
+    assert "Train again" in alone.get("report").text
+    assert "Train again" in alone.get("download/coded.csv").text
+
+
+def test_the_coverage_is_said_before_thresholds_are_saved_and_then_holds(alone):
+    guess = {row["text"]: row["prediction"] for row in table(alone, "coded")}
+    audit(alone, 150, lambda text: 2 if guess[text] == "meal" else 3)  # "animal" is never right
+    found = alone.post("thresholds", json={"precision": 0.8, "save": False}).json()
+    assert (state(alone)["precision"], "No text gets 'animal'" in found["promise"]) == (None, True)
+    alone.post("thresholds", json={"precision": 0.8, "save": True}).raise_for_status()
+    statuses = model(alone).answers(MARCH)["status"]
+    assert statuses.count("predicted") / len(MARCH) == pytest.approx(
+        found["json"]["coverage"], abs=0.05
+    )
+    unsure = [row for row in table(alone, "coded") if row["status"] == "unsure"]
+    assert {(row["prediction"], row["suggestion"]) for row in unsure} >= {("", "animal")}
+    alone.post("thresholds/remove")
+    assert "unsure" not in {row["status"] for row in table(alone, "coded")}
+
+
+def test_the_review_queue_has_the_rows_that_the_cautious_sheet_leaves_blank(alone, monkeypatch):
+    confidences = sorted(float(row["confidence"]) for row in table(alone, "coded"))
+    monkeypatch.setattr(defaults, "REVIEW_CONFIDENCE", confidences[20])
+    rows = [row for row in table(alone, "coded", cautious=True) if not row["prediction"]]
+    queue = listed(alone, status="review")
+    assert queue == [row["text"] for row in sorted(rows, key=lambda row: float(row["confidence"]))]
+    assert len(queue) >= 15
+    answer(alone, queue[0], 1)
+    assert listed(alone, status="review") == queue[1:]
+
+
+def test_no_two_downloads_share_a_name(alone):
+    paths = ["labels.csv", "coded.csv", "coded.csv?cautious=1", "codebook.csv", "model.zip"]
+    paths += ["report.html", "report.html?by=site"]
+    names = {alone.get(f"download/{path}").headers["content-disposition"] for path in paths}
+    assert len(names) == len(paths)

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 
 import handful
 from tests.processes import client, server, wait_for
 from tests.tiny import TEXTS
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_confirmed_label_outlives_kill_9(run):
@@ -28,7 +31,9 @@ def test_every_confirmed_label_outlives_kill_9(run):
             with suppress(httpx.TransportError):
                 while item:
                     label = generator.randint(1, 2)
-                    saved = page.post("api/answers", json=item | {"labels": [label]}).json()
+                    saved = page.post(
+                        "api/answers", json=item | {"labels": [label], "asking": {}}
+                    ).json()
                     confirmed[item["texts"][0][1]], item = f"k{label}", saved["next"]
                     if killer.ident is None:
                         killer.start()
@@ -59,7 +64,7 @@ def test_a_training_that_is_stopped_leaves_the_labels_and_the_last_model(run, ti
     with command(10**6) as (process, address), client(address) as page:
         page.post("api/jobs/train")
         assert page.post("api/jobs/train").is_success
-        assert "under way" in page.post("api/jobs/predict").text
+        assert "under way" in page.post("api/thresholds/remove").text
         page.post("api/cancel")
         assert "was cancelled" in state()["notice"]
 

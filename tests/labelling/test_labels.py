@@ -1,4 +1,4 @@
-"""Answers, classes, the pool file and lists, through the page's API."""
+"""Answers, and the file that they belong to, through the page's API."""
 
 import io
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from handful import HandfulError
+from handful import HandfulError, HandfulWarning
 from handful.labelling.pool import key_of
 from tests.labelling.helpers import (
+    add,
     answer,
     answer_next,
     counts,
     edit,
-    listed,
     state,
     table,
     write_pool,
@@ -32,7 +32,7 @@ def test_every_distinct_text_is_asked_once(project):
         asked = answer_next(page, 100)
         assert sorted([*asked, "the cat"]) == sorted(TEXTS)
         assert [row["label"] for row in table(page)].count("animal") == 2 * 35
-        cleared = answer(page, asked[5], None, revision=1).json()
+        cleared = answer(page, asked[5], None, revision=1, asking={}).json()
         assert cleared["next"]["texts"] == [["text", asked[5]]]
 
 
@@ -53,9 +53,7 @@ def test_labels_follow_their_texts_when_the_file_changes(project):
             answer(page, text, label)
         write_pool("id,text", "1,new text", "2,the fog", "3,the soup is cold", "4,the cat")
         assert [row["label"] for row in table(page)] == ["", "weather", "", "animal"]
-        now = state(page)
-        assert (now["pool"]["texts"], now["tally"]["strays"]) == (4, 1)
-        assert "2 new texts, 34 gone" in now["notice"]
+        assert "2 new texts, 34 gone" in state(page)["notice"]
         assert sorted(answer_next(page, 9)) == ["new text", "the soup is cold"]
     with project() as page:
         assert counts(page) == {"animal": 3, "food": 1, "weather": 1}
@@ -71,30 +69,10 @@ def test_a_file_that_has_become_unreadable_stops_only_the_downloads(project):
         assert "cannot be read" in page.get("download/labels.csv").text
 
 
-def test_renamed_merged_and_deleted_labels_do_not_come_back(project):
-    with project() as page:
-        answer(page, "the cat", 1), answer(page, "the soup", 2), answer(page, "the fog", 3)
-        edit(page, {1: " living  thing "}, ["other"])
-        page.post("classes/2/merge", json={"into": 1})
-        page.post("classes/3/delete")
-        assert "merged or deleted" in answer(page, "the dog", 2).text
-        assert "the fog" in answer_next(page, 100, label=4)
-    with project() as page:
-        assert counts(page) == {"living thing": 2, "other": 34}
-
-
-def test_names_change_together_or_not_at_all(project):
-    with project() as page:
-        assert edit(page, {1: "food", 2: "animal"}).is_success
-        assert "already a label" in edit(page, {1: "meal"}, ["Weather"]).text
-        assert "not read as a label" in edit(page, {1: "meal"}, ["#N/A"]).text
-        assert list(counts(page)) == ["food", "animal", "weather"]
-
-
-def test_a_present_name_outranks_an_alias(project):
+def test_a_present_name_outranks_an_earlier_one(project):
     write_pool("text,label", "so kind,praise", "it fails,bug")
     with project(labels=["praise", "bug"]) as page:
-        edit(page, {1: "thanks"}, ["praise"])
+        edit(page, 1, name="thanks"), add(page, "praise")
     write_pool("text,label", "so kind,praise", "it fails,bug", "well made,praise")
     with project(labels=["praise", "bug"]) as page:
         assert [row["label"] for row in table(page)] == ["thanks", "bug", "praise"]
@@ -110,6 +88,12 @@ def test_a_partly_labelled_file_is_the_start_and_the_page_outranks_it(project):
         assert counts(page) == {"animal": 0, "food": 1, "weather": 0, "vehicle": 1}
 
 
+def test_copies_that_differ_in_the_file_get_what_train_gives_them(project):
+    write_pool("text,label", "the cat,food", "the cat,animal", "the cat,animal", "the fog,")
+    with pytest.warns(HandfulWarning, match="Conflicting labels"), project() as page:
+        assert counts(page) == {"animal": 1, "food": 0, "weather": 0}
+
+
 def test_labels_from_the_file_follow_the_file(project):
     write_pool("text,label,site", "the cat,animal,north", "the fog,food,south", "the bus,,north")
     with project(label_column="site") as page:
@@ -121,38 +105,29 @@ def test_labels_from_the_file_follow_the_file(project):
         assert [row["label"] for row in table(page)] == ["", "weather", ""]
 
 
+@pytest.mark.parametrize(
+    "export",
+    [
+        ["text", "the bus"],
+        ["text,label", "the bus,", "the cat,"],  # a text that recurs
+        ["text", "the cat", "the fog", "the bus"],  # all months, without the labels
+    ],
+)
+def test_next_months_export_in_the_files_place_loses_no_label(project, export):
+    write_pool("text,label", "the cat,animal", "the fog,weather", "the soup,food")
+    with project() as page:
+        write_pool(*export)
+        assert counts(page) == {"animal": 1, "food": 1, "weather": 1}
+    with project() as page:
+        assert counts(page) == {"animal": 1, "food": 1, "weather": 1}
+
+
 @pytest.mark.parametrize("columns", ["category", "category,tags"])
 def test_other_columns_are_not_taken_for_labels(project, columns):
     n_columns = len(columns.split(","))
     write_pool(f"text,{columns}", *(text + f",{'ab'[len(text) % 2]}" * n_columns for text in TEXTS))
     with project() as page:
         assert counts(page) == {"animal": 0, "food": 0, "weather": 0}
-
-
-@pytest.mark.parametrize(
-    ("query", "marks"),
-    [
-        ("CAN'T", [["can\u2019t"]]),
-        ("cafe pay", [["Cafe\u0301", "pay"]]),
-        ('"pay at"', [["pay  at"]]),
-        ("\u201cat pay\u201d", []),
-        ("STRASSE", [["Straße"]]),
-        ("%", []),
-    ],
-)
-def test_search_finds_what_people_type(project, query, marks):
-    write_pool("text", "I can\u2019t pay  at the Cafe\u0301", "at the Straße we pay")
-    with project() as page:
-        found = page.get("search", params={"query": query}).json()["items"]
-    assert [item["marks"] for item in found] == marks
-
-
-def test_a_label_that_no_model_knows_has_likely_examples(project):
-    with project(labels=["k1", "k2"]) as page:
-        answer(page, "the horse", 2)
-        assert set(listed(page, "likely", label=2)[:2]) == {"horse again", "we saw the horse today"}
-        edit(page, added=["snowing"])
-        assert all("snow" in text for text in listed(page, "likely", label=3)[:3])
 
 
 def test_a_download_holds_no_formula(project):

@@ -1,7 +1,15 @@
 """The live head reorders the texts as they are answered."""
 
-from handful.labelling.pool import key_of
-from tests.labelling.helpers import answer, answer_next, counts, edit, listed, state, write_pool
+from tests.labelling.helpers import (
+    add,
+    answer,
+    answer_next,
+    counts,
+    keys_of,
+    listed,
+    state,
+    write_pool,
+)
 from tests.processes import wait_for
 
 COMMON = [f"the {animal} {n}" for animal in ("cat", "dog") for n in range(95)]
@@ -16,23 +24,21 @@ def test_a_theme_and_the_answers_lead_to_a_rare_class(project, tiny, in_process)
         wait_for(lambda: not state(page)["learning"]["reading"])
         assert page.get("next").json()["next"] == first  # it does not change under the eyes
 
-        themes = page.get("themes").json()
-        (theme,) = (each for each in themes if "snow" in each["keywords"])
+        (theme,) = (each for each in page.get("themes").json() if "snow" in each["keywords"])
         assert theme["share"] == len(RARE) / len(COMMON + RARE)
-        edit(page, added=["k1", "k2"])
+        add(page, "k1"), add(page, "k2")
         page.post("themes", json={"name": "K2", "examples": [x["key"] for x in theme["examples"]]})
         assert counts(page) == {"k1": 0, "k2": 0}
-        wait_for(lambda: set(listed(page, "likely", label=2)[:10]) == set(RARE))
+        wait_for(lambda: set(listed(page, status="likely", label=2)[:10]) == set(RARE))
 
         for text in COMMON[::10]:
             answer(page, text, 1)
         asked = []
-        for _ in range(9):
+        for _ in range(6):
             wait_for(lambda: in_process[-1][-1].turn == state(page)["tally"]["labelled"])
-            text = page.get("next").json()["next"]["texts"][0][1]
-            asked += answer_next(page, 1, label=2 if text in RARE else 1)
-        assert len(set(asked) & set(RARE)) >= 2  # where chance gives 0.5
-        assert page.get("guess", params={"key": key_of({"text": RARE[0]})}).json() == [2]
+            asked += answer_next(page, 1, label=lambda text: 1 + (text in RARE))
+        assert len(set(asked) & set(RARE)) >= 4  # where chance gives 0.3
+        assert page.get("guess", params={"key": keys_of(RARE)[0]}).json() == [2]
 
 
 def test_without_its_model_the_page_says_so_and_goes_on(project, in_process):
@@ -41,4 +47,4 @@ def test_without_its_model_the_page_says_so_and_goes_on(project, in_process):
         assert "Texts come in random order" in wait_for(lambda: state(page)["notice"])
         assert len(answer_next(page, 3)) == 3
         wait_for(lambda: not state(page)["learning"])
-        assert "has not been read" in page.get("themes").text
+        assert "have not been read" in page.get("themes").text

@@ -1,14 +1,10 @@
 """The page's answers are the saved model's, unless a person has given one."""
 
-from contextlib import closing
-
 import pytest
 
 import handful
-from handful.labelling.database import Database
 from handful.labelling.pool import key_of
-from handful.labelling.store import Store
-from tests.labelling.helpers import FOLDER, STORE, answer, answer_next, state, table
+from tests.labelling.helpers import FOLDER, answer, answer_next, audit, state, table, work
 from tests.processes import wait_for
 
 pytestmark = pytest.mark.usefixtures("released")
@@ -19,11 +15,12 @@ def test_the_guess_a_trial_and_the_download_give_the_saved_models_answer(project
     with project() as page:
         with (FOLDER.parent / "pool.csv").open("a") as file:
             file.writelines(f"99,{text},\n" for text in texts)
-        assert "no prediction yet" in page.get("download/predictions.csv").text
+        assert "not predicted every text" in page.get("download/coded.csv").text
         page.post("classes/2/merge", json={"into": 1})
         guesses = [page.get("guess", params={"key": key_of({"text": t})}).json() for t in texts]
         trials = [page.post("try", json={"text": text}).json() for text in texts]
-        rows = table(page, "predictions")[-len(texts) :]
+        work(page, "predict")
+        rows = table(page, "coded")[-len(texts) :]
     model = handful.load(FOLDER / "model", device="cpu")
     expected = ["weather" if label == "weather" else "animal" for label in model.predict(texts)]
     confidences = pytest.approx(model.predict_proba(texts).max(1), abs=1e-5)
@@ -37,7 +34,8 @@ def test_the_guess_a_trial_and_the_download_give_the_saved_models_answer(project
 def test_the_persons_label_wins_in_the_download(project):
     with project() as page:
         answer_next(page, 100, label=3)
-        for row in table(page, "predictions"):
+        work(page, "predict")
+        for row in table(page, "coded"):
             if own := row["label"] or row["audit_label"]:
                 assert (row["prediction"], row["confidence"]) == (own, "")
             else:
@@ -45,15 +43,16 @@ def test_the_persons_label_wins_in_the_download(project):
 
 
 def test_a_round_that_was_cut_off_after_its_training_is_finished(project):
-    with closing(Database(STORE)) as database:
-        *_, n_changes = Store(database).start_round()
-        Store(database).set_note("round", {"rows": 48, "changes": n_changes})
+    with project() as page:
+        store = page.app.state.desk.project.store
+        store.rounds.start()
+        store.database.set_note("round", {"rows": 48, "changes": store.database.note("changes")})
     (FOLDER / "model").rename(FOLDER / ".next-model")
     for _ in range(2):
         with project() as page:
             assert (len(state(page)["rounds"]), bool(state(page)["model"])) == (2, True)
     with project() as page:
-        answer_next(page, 1, audit=True)
+        audit(page, 1)
         assert not state(page)["is_model_out_of_date"]
         answer(page, "the cat", 2, revision=1)
         assert state(page)["is_model_out_of_date"]

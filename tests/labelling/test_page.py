@@ -1,76 +1,44 @@
-"""The page in a real browser, against a real server."""
+"""The page in a real browser, against a real server: a key or click does what the person sees."""
 
-import os
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
-from handful.serving.listening import address_of, listen
-from tests.browser import CHROMIUM, browser_context, press, shown, visit
-from tests.labelling.helpers import answer, answer_next, counts, edit, listed, write_pool
+from tests.browser import button, go, press, shown, visit
+from tests.labelling.helpers import (
+    answer,
+    answer_next,
+    audit,
+    counts,
+    edit,
+    keys_of,
+    listed,
+    suggest,
+    tally,
+    write_pool,
+)
 from tests.tiny import TEXTS
 
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="needs Chromium")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The audit has no answer")]
 MANY = [f"k{n}" for n in range(77)]
+HORSES = [text for text in TEXTS if "horse" in text]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with browser_context() as context:
-        context.route("**/api/learn", lambda route: route.fulfill(body="null"))  # no model
-        yield context
+def used(api):
+    return {name: count for name, count in counts(api).items() if count}
 
 
-@pytest.fixture
-def serve(project):
-    """Serves a pool from a thread. Yields a client of its API, whose `address` is the page's."""
-
-    @contextmanager
-    def served(*arguments, port=0, **options):
-        with project(*arguments, **options) as api, listen("127.0.0.1", port) as listener:
-            server = uvicorn.Server(uvicorn.Config(api.app, log_level="warning", ws="none"))
-            api.port = listener.getsockname()[1]
-            api.address = f"{address_of(listener)}/?token={api.headers['Authorization'].split()[1]}"
-            thread = threading.Thread(target=server.run, args=([listener],))
-            thread.start()
-            try:
-                yield api
-            finally:
-                server.should_exit = True
-                thread.join()
-
-    return served
+def rows(page):
+    return page.locator("tbody tr")
 
 
-@pytest.fixture
-def start(serve, browser):
-    """Serves a pool. Returns its API and one or more tabs."""
-    with ExitStack() as stack:
-
-        def started(n_tabs=1, **options):
-            api = stack.enter_context(serve(**options))
-            return api, *(stack.enter_context(visit(browser, api.address)) for _ in range(n_tabs))
-
-        yield started
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
-
-
-def go(page, place):
-    page.goto(f"{page.url.partition('#')[0]}#{place}")
-
-
-def double_click(page, target):
+def clicks(page, target, n):
     box = target.bounding_box()
-    for _ in range(2):
+    for _ in range(n):
         page.mouse.click(box["x"] + 9, box["y"] + 9)
-        page.wait_for_timeout(150)
+        page.wait_for_timeout(40)
 
 
 def test_keys_label_skip_and_undo(start):
@@ -79,136 +47,170 @@ def test_keys_label_skip_and_undo(start):
     press(page, "ArrowLeft")
     assert shown(page) == first
     press(page, "0"), press(page, "3"), press(page, "ArrowRight")
-    expect(page.locator("#totals")).to_contain_text("2 of 36 texts labelled, 1 skipped")
-    assert counts(api) == {"0": 1, "1": 0, "2": 0, "other": 1}
+    expect(page.locator("#totals")).to_contain_text("2 texts labelled")
+    assert (used(api), len(listed(api, status="skipped"))) == ({"0": 1, "other": 1}, 1)
 
 
-def test_keys_toggle_several_labels_and_enter_confirms(start):
+def test_a_double_click_gives_one_label_and_three_quick_undos_undo_three(start):
+    api, page = start()
+    clicks(page, button(page, "food"), 2)
+    expect(page.locator("#totals")).to_contain_text("1 text labelled")
+    first = press(page, "1")
+    press(page, "1"), press(page, "1")
+    clicks(page, button(page, "Undo"), 3)
+    expect(page.locator(".current")).to_have_text(first)
+    assert used(api) == {"food": 1}
+
+
+def test_enter_confirms_the_ticks_whatever_was_clicked_before(start):
     api, page = start(multi_label=True)
+    skipped = shown(page)
+    button(page, "Skip").click()
+    expect(page.locator(".current")).not_to_have_text(skipped)
     page.keyboard.type("132")
     button(page, "weather").click()
     both = press(page, "Enter")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Choose a label first")
-    press(page, "ArrowLeft")
+    button(page, "Undo").click()
     expect(page.locator(".ticked")).to_have_text("animal + food")
+    page.keyboard.type("3")
     press(page, "Enter")
     neither = press(page, "0")
-    assert [listed(api, "answered", label=n) for n in range(4)] == [[neither], [both], [both], []]
-
-    go(page, "find/none")
-    row = page.locator(".texts li").first
-    button(row, "food").click(), button(row, "weather").click()
-    assert counts(api)["weather"] == 0
-    button(row, "Save").click()
-    expect(row).to_contain_text("Saved")
-    assert counts(api) == {"animal": 1, "food": 2, "weather": 1}
+    assert [listed(api, label=n) for n in range(4)] == [[neither], [both], [both], [both]]
+    assert listed(api, status="skipped") == [skipped]
 
 
-def test_several_of_many_labels_are_typed(start):
-    api, page = start(labels=MANY, multi_label=True)
-    page.keyboard.type("k10\nk7\nnothing like it\n")
-    expect(page.locator(".ticked")).to_have_text("k7 + k10")
-    page.get_by_label("Type a label").clear()
-    press(page, "Enter")
-    assert [name for name, count in counts(api).items() if count] == ["k7", "k10"]
-
-
-def test_a_double_click_gives_one_label(start):
-    api, page = start()
-    double_click(page, button(page, "food"))
-    go(page, "find/search/horse")
-    row = page.locator(".texts li").first
-    double_click(page, button(row, "animal"))
-    expect(row).to_contain_text("Saved")
-    assert counts(api) == {"animal": 1, "food": 1, "weather": 0}
-
-
-def test_markup_is_text(start):
-    markup = "<img src=x onerror=alert(1)>"
-    write_pool("text,entity", *(f"{markup} {n},{markup}" for n in range(4)))
-    _, page = start(labels=["<b>", markup])
-    expect(page.locator("mark")).to_have_text(markup)
-    expect(page.locator("#classes li")).to_have_text(["<b>0", f"{markup}0"])
-    assert page.locator("main img, aside img, #classes b").count() == 0
-
-
-def test_many_labels_are_typed_wherever_the_focus_is(start):
-    api, page = start(labels=MANY)
+def test_many_labels_are_typed_without_accents_wherever_the_focus_is(start):
+    api, page = start(labels=[*MANY, "qualité"])
+    expect(page.locator(".cue")).to_contain_text("more labels below")
+    expect(page.locator(".cue")).to_be_in_viewport()
     page.locator(".current").click()
     page.keyboard.type("k")
     for _ in range(70):
         page.keyboard.press("ArrowDown")
     expect(button(page, "k70")).to_be_in_viewport(ratio=0.9)
     press(page, "Enter")
-    button(page, "Edit").click()
-    button(page, "Done").click()
-    expect(page.locator("main")).to_be_focused()
-    page.keyboard.type("k12")
+    button(page, "Dismiss this advice").click()
+    page.keyboard.type("QUALITE")
     press(page, "Enter")
-    assert [name for name, count in counts(api).items() if count] == ["k12", "k70"]
+    assert used(api) == {"k70": 1, "qualité": 1}
 
 
-def test_keys_in_a_drop_down_save_nothing_until_enter(start):
-    api, page = start(labels=MANY)
-    go(page, "find/search/horse")
-    first, second = (page.locator(".texts li").nth(place) for place in range(2))
-    first.get_by_label("Label").focus()
-    page.keyboard.type("k12")
-    page.keyboard.press("ArrowDown")
-    second.get_by_label("Label").select_option("k5")
-    expect(second).to_contain_text("Saved")
-    assert sum(counts(api).values()) == 1
-    first.get_by_label("Label").press("Enter")
-    expect(first).to_contain_text("Saved")
-    assert [name for name, count in counts(api).items() if count] == ["k5", "k13"]
+def test_several_of_many_labels_are_typed(start):
+    api, page = start(labels=MANY, multi_label=True)
+    shown(page)
+    page.keyboard.type("k10\nk7\nnothing like it\n")
+    expect(page.locator(".ticked")).to_have_text("k7 + k10")
+    page.keyboard.press("Escape")
+    press(page, "Enter")
+    assert used(api) == {"k7": 1, "k10": 1}
 
 
-def test_a_list_has_a_count_more_rows_and_an_undo_and_follows_edit_and_back(start):
-    write_pool("text", *(f"Café number {n}" for n in range(120)))
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_rare_labels_examples_are_answered_with_yes_no_or_there_are_none(start, multi_label):
+    api, page = start(multi_label=multi_label)
+    suggest(api, likely={2: keys_of(HORSES)})
+    go(page, "label/2")
+    expect(page.locator(".question")).to_contain_text("Is this “food”?")
+    button(page, "Yes, “food”").click()
+    expect(page.locator(".current")).to_have_text(HORSES[1])
+    press(page, "ArrowRight"), press(page, "ArrowLeft")
+    assert press(page, "ArrowRight") == HORSES[1]
+    button(page, "There are none").click()
+    expect(page.locator(".question")).to_contain_text("Which label")
+    assert (listed(api, label=2), listed(api, status="skipped")) == (HORSES[:1], [])
+
+    go(page, "texts?status=likely&label=2")
+    expect(rows(page)).to_have_count(1)
+    button(page, "Yes, “food”").click()
+    go(page, "report")
+    expect(page.get_by_text("This needs a model")).to_be_visible()
+    assert listed(api, label=2) == HORSES[::2]
+
+
+def test_the_table_labels_a_row_by_key_or_several_at_once_and_keys_in_a_field_are_its_own(start):
+    write_pool("text", *(f"Café number {n}" for n in range(120)), "tea 1")
     api, page = start()
-    go(page, "find")
-    page.get_by_label("Search").fill("cafe")
-    page.keyboard.press("Enter")
-    expect(page.locator(".count")).to_have_text("50 of 120 texts")
+    go(page, "texts")
+    rows(page).first.click()
+    page.get_by_label("Search").press_sequentially("cafe 1")
+    expect(page.locator("p.count")).to_have_text("39 texts")
     expect(page.locator("mark").first).to_have_text("Café")
+    page.get_by_label("Search").press("Backspace")
+    expect(page.locator("p.count")).to_have_text("50 of 120 texts")
     button(page, "Show more").click()
-    expect(page.locator(".texts li")).to_have_count(100)
-    row = page.locator(".texts li").first
-    button(row, "food").click()
-    button(row, "Undo").click()
-    expect(page.locator("#toast")).to_have_text("Undone")
-    assert counts(api)["food"] == 0
-    api.post("classes", json={"renamed": {2: "meal"}, "added": []})
-    expect(button(row, "meal")).to_be_visible()
+    expect(rows(page)).to_have_count(100)
+    assert used(api) == {}
+
+    rows(page).first.click()
+    page.keyboard.press("2")
+    expect(rows(page).nth(1)).to_be_focused()
+    page.keyboard.press(" ")
+    rows(page).nth(4).get_by_role("checkbox").click(modifiers=["Shift"])
+    page.keyboard.press("3")
+    expect(page.locator("#toast")).to_have_text("Saved: “weather” for 4 texts")
+    assert used(api) == {"food": 1, "weather": 4}
+    page.keyboard.press("ArrowLeft")
+    expect(rows(page).nth(1)).to_be_focused()
+    assert used(api) == {"food": 1}
+    edit(api, 2, name="meal")
+    expect(rows(page).first).to_contain_text("meal")
     page.get_by_role("link", name="Audit").click()
     page.go_back()
-    expect(page.get_by_label("Search")).to_have_value("cafe")
-    expect(page.locator(".texts li")).to_have_count(50)
+    expect(page.get_by_label("Search")).to_have_value("cafe ")
 
 
-def test_edit_saves_all_that_was_typed_or_says_that_it_did_not(start):
-    api, page = start(labels=MANY)
-    page.on("dialog", lambda dialog: dialog.accept())
-    button(page, "Edit").click()
-    page.get_by_label("Name of k0", exact=True).fill("first")
-    page.get_by_label("Name of k1", exact=True).fill("k3")
-    page.get_by_label("A new label").fill("last")
-    button(page, "Delete k2").click()
-    button(page, "Done").click()
+def test_the_codebook_saves_what_was_typed_or_says_that_it_did_not(start):
+    api, page = start()
+    page.get_by_role("link", name="Define it").click()
+    expect(page.get_by_label("Definition")).to_be_focused()
+    page.keyboard.type("It has 4 legs.")
+    page.keyboard.press("Tab"), page.keyboard.press("Enter")
+    expect(page.get_by_label("Name")).to_have_value("food")
+    page.keyboard.type("It is eaten.")
+    page.get_by_label("Name").fill("weather")
+    button(page, "Save and go on").click()
     expect(page.get_by_text("There is already a label")).to_be_in_viewport()
-    page.get_by_label("Name of k1", exact=True).fill("second")
-    button(page, "Done").click()
-    expect(page.locator("dialog")).to_be_hidden()
-    button(page, "Edit").click()
-    page.get_by_label("Name of first").fill("never")
-    page.keyboard.press("Escape")
-    expect(page.locator("#toast")).to_contain_text("not saved")
-    assert list(counts(api)) == ["first", "second", *MANY[3:], "last"]
+    page.get_by_label("Name").fill("meal")
+    page.go_back()
+    expect(page.locator(".labels").first).to_contain_text("meal")
+    described = [(each["name"], each["description"]) for each in tally(api)["classes"]]
+    assert described == [("animal", "It has 4 legs."), ("meal", "It is eaten."), ("weather", "")]
+    go(page, "label")
+    expect(button(page, "animal")).to_contain_text("It has 4 legs.")
+
+
+def test_a_merge_says_how_many_texts_it_changes_and_is_done_or_not(start):
+    api, page = start()
+    answer_next(api, 3), audit(api, 2)
+    go(page, "codebook/1")
+    for key, n_labels in (("Escape", 3), ("Enter", 2)):
+        button(page, "Merge").click()
+        expect(page.locator("dialog")).to_contain_text("5 texts labelled “animal”")
+        page.get_by_label("Into").select_option("weather")
+        button(page.locator("dialog"), "Merge").press(key)
+        expect(page.locator("dialog")).to_have_count(0)
+        assert len(counts(api)) == n_labels
+    assert used(api) == {"weather": 3}
+
+
+def test_markup_is_text(start):
+    markup = "<img src=x onerror=alert(1)>"
+    write_pool("text,entity", *(f"{markup} {n},{markup}" for n in range(4)))
+    _, page = start(
+        labels={"labels": {"<b>": {"description": markup, "parent": markup}, markup: {}}}
+    )
+    expect(page.locator("mark")).to_have_text(markup)
+    for place, part in (("label", ".choices"), ("codebook", ".labels"), ("texts", "tbody")):
+        go(page, place)
+        expect(page.locator(part).first).to_contain_text(markup)
+        assert page.locator("main img, .messages img").count() == 0
 
 
 def test_neither_undo_nor_skip_erases_another_tabs_label(start):
     api, one, other = start(n_tabs=2)
+    shown(other)
     text = press(one, "1")
     press(other, "1")
     one.keyboard.press("ArrowLeft")
@@ -216,7 +218,7 @@ def test_neither_undo_nor_skip_erases_another_tabs_label(start):
     press(other, "ArrowLeft")
     expect(other.get_by_text("Another tab made this “animal”")).to_be_visible()
     press(other, "ArrowRight")
-    assert listed(api, "answered", label=1) == [text]
+    assert listed(api, label=1) == [text]
 
 
 def test_undo_goes_on_past_a_merged_label(start):
@@ -227,31 +229,30 @@ def test_undo_goes_on_past_a_merged_label(start):
     expect(page.get_by_text("Another tab made this “food”")).to_be_visible()
     press(page, "3")
     api.post("classes/2/merge", json={"into": 1})
-    expect(page.locator("#classes li")).to_have_count(2)
+    expect(page.locator(".choices button")).to_have_count(2)
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#toast")).to_contain_text("Not undone")
     press(page, "ArrowLeft")
     assert shown(page) == first
 
 
-@pytest.mark.parametrize("size", [(390, 700), (1280, 720)])
-def test_a_long_pair_and_every_label_fit_the_window_and_keys_scroll(start, size):
+def test_a_long_pair_and_every_label_fit_the_window_and_keys_scroll(start):
     write_pool("text,text_pair", f"{'many words ' * 2500}end,the second text")
     _, page = start(labels=[f"label {letter}" for letter in "abcdefghi"])
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-    for part in (
-        page.get_by_text("the second text"),
-        button(page, "label i"),
-        button(page, "Skip"),
-    ):
-        expect(part).to_be_in_viewport(ratio=0.95)
-    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
-    assert shown(page).endswith("end")
+    for width, height in ((1280, 720), (390, 700)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (
+            page.get_by_text("the second text"),
+            button(page, "label i"),
+            button(page, "Skip"),
+        ):
+            expect(part).to_be_in_viewport(ratio=0.95)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.keyboard.press("ArrowDown")
     assert page.locator(".current .text").first.evaluate("text => text.scrollTop") > 0
 
 
-def test_an_old_tab_never_labels_another_file(serve, browser):
+def test_an_old_tab_never_labels_another_file_and_an_address_needs_its_token(serve, browser):
     Path("other.csv").write_text("text\n" + "\n".join(TEXTS))
     with ExitStack() as tabs:
         with serve() as api:
@@ -259,33 +260,60 @@ def test_an_old_tab_never_labels_another_file(serve, browser):
         expect(old.locator("#outage")).to_contain_text("not running")
         with serve("other.csv", port=api.port) as api:
             expect(old.locator("#outage")).to_contain_text("address that `handful label` printed")
+            with visit(browser, api.address.partition("?")[0]) as bare:
+                expect(bare.locator("h1")).to_have_text("This address lacks its token")
             with visit(browser, api.address):
                 expect(old.locator("#pool")).to_have_text("other.csv")
 
 
-def test_a_model_with_old_labels_is_shown_as_such(released, start):
+def test_a_second_coder_sees_no_label_and_the_two_settle(start):
     api, page = start()
-    answer_next(api, 1)
+    answer_next(api, 2)
+    go(page, "audit/coders")
+    page.get_by_label("Your name").press_sequentially("Coder 2\n")
+    expect(page.locator("h1")).to_have_text("Coder 2, as second coder")
+    disputed = press(page, "2")
+    page.keyboard.press("1")
+    page.get_by_role("link", name="Compare").click()
+    expect(page.locator(".figure")).to_contain_text("50%agreed, of 2 texts")
+    page.get_by_role("link", name="Settle 1 dispute").click()
+    button(page, "Settle on “food”").click()
+    expect(rows(page)).to_contain_text("Saved")
+    assert (listed(api, label=2), tally(api)["disputed"]) == ([disputed], 0)
+
+
+def test_the_audited_figure_leads_with_one_count_and_a_precision_is_typed_whole(two_months, start):
+    api, page = start("january.csv")
+    before = tally(api)["audit"]
+    edit(api, 1, name="beast")
+    basis = "From 15 random rows that no model was trained on, which are 12 different texts."
+    go(page, "train")
+    expect(page.locator(".figure")).to_contain_text(basis)
+    page.get_by_role("link", name="Review 2 doubted labels").click()
+    expect(rows(page)).to_have_count(34)
+    expect(page.get_by_role("button", name="Change to")).to_have_count(2)
+    go(page, "report")
+    expect(page.locator(".groups")).to_contain_text("108 rows, 15 audited")
+
+    go(page, "audit")
+    expect(page.locator("#audited")).to_have_text("15 of 100 rows")
+    shown(page)
+    page.get_by_role("link", name="Results").click()
+    page.get_by_label("Precision in percent").click(click_count=3)
+    page.keyboard.type("82\n")
+    expect(page.locator("table")).to_contain_text("beast")
+    expect(page.locator("table")).not_to_contain_text("more audit rows")  # than the file has
+    expect(page.get_by_label("Precision in percent")).to_have_value("82")
+    assert tally(api)["audit"] == before
+
+
+def test_an_old_model_predicts_unasked_and_is_shown_with_its_old_labels(released, start):
+    api, page = start()
     api.post("classes/3/merge", json={"into": 1})
     go(page, "train")
+    expect(page.locator(".figure")).to_contain_text("From 8 random rows")
     expect(page.locator("dl").first).to_contain_text("“weather” (now “animal”)")
     expect(page.get_by_text("Most confused")).to_be_hidden()
-    go(page, "audit")
-    expect(page.locator(".figure")).to_contain_text("From 8 random rows")
-    go(page, "download")
-    expect(page.get_by_text("The model is out of date")).to_be_visible()
-    expect(button(page, "Train again")).to_be_enabled()
-
-
-def test_the_advice_follows_the_labels(start):
-    write_pool("text", *(f"text {n}" for n in range(99)))
-    api, page = start(labels=[])
-    advice = page.locator("#advice")
-    expect(advice).to_contain_text("Start with your labels")
-    edit(api, added=["animal", "food"])
-    expect(advice).to_have_text("Label 32 more texts for a first model.")
-    answer_next(api, 12)
-    expect(advice).to_contain_text("Label more of “food”, which has 0")
-    answer_next(api, 20, label=2)
-    advice.get_by_role("link", name="train a model").click()
-    expect(button(page, "Train on 32 texts")).to_be_visible()
+    go(page, "report")
+    expect(page.get_by_text("merged, split or deleted")).to_be_visible()
+    expect(button(page, "coded as CSV")).to_be_visible()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from handful import HandfulError
-from tests.labelling.helpers import answer, answer_next, counts, listed, state, table, write_pool
+from tests.labelling.helpers import answer, audit, counts, listed, state, table, write_pool
 
 
 def labels(page):
@@ -17,7 +17,7 @@ def test_none_of_these_is_an_answer_and_a_download_reads_back(project):
     with project(multi_label=True) as page:
         answer(page, "cat food", [2, 1]), answer(page, "the bus", []), answer(page, "the fog", 3)
         assert page.get("next").json()["next"]["texts"] == [["text", "the dog"]]
-        assert listed(page, "answered", label=0) == ["the bus"]
+        assert listed(page, label=0) == ["the bus"]
         Path("again.xlsx").write_bytes(page.get("download/labels.xlsx").content)
     for pool in ("pool.csv", "again.xlsx"):
         with project(pool) as page:
@@ -45,6 +45,6 @@ def test_a_store_goes_over_to_several_labels_and_back_only_without_loss(project,
     with pytest.raises(HandfulError, match="1 text with several"), project(multi_label=False):
         pass
     with project() as page:
-        answer(page, "the cat", 1, revision=2), answer_next(page, 1, audit=True)
+        answer(page, "the cat", 1, revision=2), audit(page, 1)
     with project(multi_label=False) as page:
         assert (state(page)["multi_label"], labels(page)) == (False, before)

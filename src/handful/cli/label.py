@@ -4,6 +4,7 @@ import html
 import sys
 import threading
 import webbrowser
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -14,16 +15,17 @@ from handful import defaults
 from handful.cli import options as shared
 from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
-from handful.tables import ReadOptions
-from handful.task import read_task
+from handful.errors import HandfulError
+from handful.tables import ReadOptions, read_task
 from handful.training.recipes import resolve_settings
 
+_POOL = "A table of texts. Without one, the page asks for it and lists your projects."
 _PROJECT = "Go on with another file's labels and model, such as january.xlsx.handful."
 
 
 @reads_tables
 def label(
-    pool: Annotated[Path, typer.Argument(metavar="POOL", help="A table of texts.")],
+    pool: Annotated[Path | None, typer.Argument(metavar="[POOL]", help=_POOL)] = None,
     *,
     labels: shared.Labels = None,
     project: Annotated[Path | None, typer.Option(metavar="FOLDER", help=_PROJECT)] = None,
@@ -40,26 +42,33 @@ def label(
     device: shared.Device = None,
     options: ReadOptions,
 ) -> None:
-    """Label, train and review in the browser."""
+    """Do the whole job in the browser: codebook, labels, model, audit and report."""
     full_task = read_task(task).with_prompts(prompts).with_labels(shared.split_labels(labels))
     settings = shared.split_settings(assignments)
     resolve_settings(recipe, model, settings)
+    if not (pool or project) and options != ReadOptions():
+        raise HandfulError("The flags that say how to read a file need one. Give it as POOL.")
 
+    from handful.labelling.desk import Desk
     from handful.labelling.model_work import Choices
-    from handful.labelling.project import open_project
+    from handful.labelling.project import earlier_folder, folder_for
+    from handful.labelling.server import create_app
     from handful.serving.guard import Access
     from handful.serving.listening import address_of, listen, run
 
     choices = Choices(full_task, recipe, model, settings, device, seed)
-    with (
-        open_project(pool, options, choices, Access(host, token), project) as opened,
-        listen(host, port) as listener,
-    ):
-        address = f"{address_of(listener)}/?token={quote(opened.token, safe='')}"
-        show(f"Label at {address} (Ctrl-C stops the server).")
-        if browser and sys.stdout.isatty():
-            _open_in_browser(address, opened.folder / "open.html")
-        run(opened.app, listener)
+    with closing(Desk(choices, lists_projects=not (pool or project))) as desk:
+        if pool:
+            desk.open(folder_for(pool, project), pool, options)
+        elif project:
+            desk.open(earlier_folder(project), None, options)
+        token = token or desk.token()
+        with listen(host, port) as listener:
+            address = f"{address_of(listener)}/?token={quote(token, safe='')}"
+            show(f"Label at {address} (Ctrl-C stops the server).")
+            if browser and sys.stdout.isatty():
+                _open_in_browser(address, desk.private_folder() / "open.html")
+            run(create_app(desk, Access(host, token)), listener)
 
 
 def _open_in_browser(address: str, file: Path) -> None:

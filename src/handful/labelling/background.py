@@ -4,14 +4,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from handful import defaults
 from handful._util.outputs import move_into_place
-from handful.errors import HandfulError
+from handful.errors import HandfulError, plural
 from handful.labelling import model_work
-from handful.labelling.labelled_pool import LabelledPool
 from handful.labelling.model_work import Choices
+from handful.labelling.store import Store
 from handful.labelling.worker import Worker
 from handful.records import Examples
 from handful.storage.manifest import MANIFEST, check_replaceable
@@ -41,26 +43,30 @@ class _Job:
 
 
 class Background:
-    def __init__(self, texts: LabelledPool, choices: Choices, folder: Path) -> None:
+    def __init__(self, store: Store, choices: Choices, folder: Path) -> None:
         self.model = folder / "model"
+        self.is_predicting_stopped = False
+        """After a failure or a cancel, the page does not start it again unasked."""
         self._next_model = folder / ".next-model"
-        self._texts = texts
-        self._store = texts.store
+        self._store, self._database = store, store.database
         self._choices = choices
         self._job: _Job | None = None
         self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
-        if self._store.note("round"):
+        self._lock = threading.RLock()
+        if self._database.note("round"):
             self._finish_round()
-        elif self._store.note("running") == "train":
-            texts.notice = (
-                texts.notice or f"Training was interrupted when handful stopped. {_INTACT}"
-            )
-        self._store.set_note("running", None)
+        elif self._database.note("running") == "train":
+            interrupted = f"Training was interrupted when handful stopped. {_INTACT}"
+            store.notice = store.notice or interrupted
+        self._database.set_note("running", None)
 
     @property
     def has_model(self) -> bool:
-        return (self.model / MANIFEST).exists() and bool(self._store.aliases("model"))
+        return (self.model / MANIFEST).exists() and bool(self._store.classes.aliases("model"))
+
+    @property
+    def is_training(self) -> bool:
+        return (job := self._job) is not None and job.kind == "train"
 
     def check_model(self) -> None:
         if not self.has_model:
@@ -74,21 +80,23 @@ class Background:
     def idle(self) -> Iterator[None]:
         """For a change to the model's folder, during which no job starts."""
         with self._lock:
-            self._check_idle()
+            if job := self._job:
+                raise HandfulError(f"{_NAMES[job.kind]} is under way. Wait for it, or cancel it.")
             yield
 
-    def start(self, kind: str) -> None:
-        """Asking for what is under way changes nothing."""
+    def start(self, kind: Literal["train", "predict"]) -> None:
+        """A training goes on to predict, and ends any predicting by the model that it replaces."""
         with self._lock:
-            if (job := self._job) and job.kind == kind:
+            if self.is_training or (self._job and kind == "predict"):
                 return
-            self._check_idle()
-            if kind == "train" and sum(c["count"] > 0 for c in self._texts.tally()["classes"]) < 2:
-                raise HandfulError("Training needs texts of at least two labels. Label some more.")
             if kind == "predict":
                 self.check_model()
-            self._texts.notice = None
-            self._store.set_note("running", kind)
+            else:
+                self._check_labels()
+                self.cancel()
+                self._store.notice = None
+            self._database.set_note("running", kind)
+            self.is_predicting_stopped = False
             self._job = job = _Job(kind)
             job.worker.start()
             self._thread = threading.Thread(target=self._run, args=(job,), daemon=True)
@@ -102,15 +110,26 @@ class Background:
             if self._thread:
                 self._thread.join()
 
-    def _check_idle(self) -> None:
-        if job := self._job:
-            raise HandfulError(f"{_NAMES[job.kind]} is under way. Wait for it, or cancel it.")
+    def _check_labels(self) -> None:
+        answers = self._store.answers
+        if split := answers.keys_in("split"):
+            raise HandfulError(
+                f"A label was split, and {plural(len(split), 'text')} still have it. Label those "
+                "first."
+            )
+        if sum(count > 0 for count in answers.counts.values()) < 2:
+            raise HandfulError("Training needs texts of at least two labels. Label some more.")
 
     def _run(self, job: _Job) -> None:
         notice = None
         try:
-            (self._train if job.kind == "train" else self._predict)(job)
+            if job.kind == "train":
+                self._train(job)
+                self._database.set_note("running", "predict")
+                job.kind = "predict"
+            self._predict(job)
         except (HandfulError, OSError) as error:
+            self.is_predicting_stopped = job.kind == "predict"
             if job.is_cancelled and job.kind == "train":
                 notice = f"Training was cancelled. {_INTACT}"
             elif not job.is_cancelled:
@@ -118,37 +137,39 @@ class Background:
         finally:
             job.worker.stop()
             with suppress(HandfulError):  # the page tells of a store that cannot be written
-                self._store.set_note("running", None)
-            self._job, self._texts.notice = None, notice or self._texts.notice
+                self._database.set_note("running", None)
+            self._store.notice = notice or self._store.notice
+            self._job = None
 
     def _train(self, job: _Job) -> None:
         check_replaceable(self.model)
-        names, answers, n_changes = self._texts.start_round()
-        keys, pool = list(answers), self._texts.unlabelled_sample()
-        rows = [tuple(names[label] for label in each.labels or ()) for each in answers.values()]
-        examples = Examples(
-            [self._texts.record(key) for key in keys],
-            [row if self._store.multi_label else row[0] for row in rows],
-            self._texts.pool.fields,
-            keys,
-        )
-        choices = self._choices.for_classes(self._store, names)
-        (report,) = job.results(model_work.train, choices, examples, pool, self._next_model)
+        store = self._store
+        with self._database.lock:
+            answers, names = store.rounds.start(), store.classes.names()
+            choices, n_changes = self._choices.for_project(store), self._database.note("changes")
+        keys, pool = list(answers), store.pool
+        labels = [store.named(answers[key].labels, names) for key in keys]
+        examples = Examples(list(map(store.record, keys)), labels, pool.fields, keys)
+        unaudited = (pool.records[key] for key in pool.order if store.answers[key].use != "audit")
+        sample = list(islice(unaudited, defaults.MAX_CANDIDATES))
+        (report,) = job.results(model_work.train, choices, examples, sample, self._next_model)
         doubts = [
             (keys[row], answers[keys[row]].revision, *rest) for row, *rest in report["doubts"]
         ]
         report |= {"warnings": job.warnings, "changes": n_changes, "doubts": doubts}
-        self._store.set_note("round", report)
+        self._database.set_note("round", report)
         self._finish_round()
 
     def _finish_round(self) -> None:
         """The folder and the store cannot change at once, so this can be repeated after a kill."""
-        if self._next_model.exists():
-            move_into_place(self._next_model, self.model)
-        self._store.finish_round()
+        with self._database.lock:
+            if self._next_model.exists():
+                move_into_place(self._next_model, self.model)
+            self._store.rounds.finish()
 
     def _predict(self, job: _Job) -> None:
-        number, done = len(self._store.rounds()), self._store.predicted()
-        left = {key: x for key, x in self._texts.pool.records.items() if key not in done}
-        for chunk in job.results(model_work.predict, self.model, self._choices.device, left):
-            self._store.add_outputs(number, chunk)
+        rounds = self._store.rounds
+        number, left = rounds.count(), {x: self._store.record(x) for x in self._store.unpredicted()}
+        if left:
+            for chunk in job.results(model_work.predict, self.model, self._choices.device, left):
+                rounds.add_outputs(number, chunk)

@@ -1,5 +1,6 @@
 """The store's SQLite file: brought up to date, backed up, and watched for other programs."""
 
+import json
 import sqlite3
 import threading
 import time
@@ -23,7 +24,8 @@ class Database:
         self.notice: str | None = None
         self._path = path
         self._backup = path.with_stem(f"{path.stem}.backup")
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        """Also guards what is kept in memory of the store."""
         self._next_backup, self._n_backed_up = 0.0, -1
         if not path.exists():
             if self._backup.exists():
@@ -46,18 +48,31 @@ class Database:
 
     def close(self) -> None:
         self._next_backup = 0.0
-        with self._lock, closing(self._db), suppress(HandfulError):
+        with self.lock, closing(self._db), suppress(HandfulError):
             self.back_up()
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        with self._lock:
+        with self.lock:
             self._check_untouched()
             return self._db.execute(query, values).fetchall()
+
+    def note(self, name: str) -> Any:
+        rows = self.rows("SELECT value FROM notes WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_note(self, name: str, value: object) -> None:
+        with self.writing() as db:
+            db.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(value)])
+
+    def count_change(self) -> None:
+        """Of what a training learns from, so that a model can be seen to be out of date."""
+        with self.writing() as db:
+            db.execute("UPDATE notes SET value = value + 1 WHERE name = 'changes'")
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which those inside it join."""
-        with self._lock:
+        with self.lock:
             if self._db.in_transaction:
                 yield self._db
                 return
@@ -72,7 +87,7 @@ class Database:
 
     def back_up(self) -> None:
         """If anything has changed, and the last backup was not just now."""
-        with self._lock:
+        with self.lock:
             self._check_untouched()
             start = time.monotonic()
             if self._db.total_changes != self._n_backed_up and start >= self._next_backup:

@@ -1,98 +1,104 @@
-"""What an audit tells: the accuracy, each label's share of the pool, and thresholds."""
+"""Gives the project's files and audits to the functions behind ``evaluate`` and ``shares``."""
 
-import random
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from handful.errors import HandfulError
-from handful.labelling.labelled_pool import LabelledPool
-from handful.labelling.loaded_model import LoadedModel
-from handful.labelling.store import Labels
-from handful.model.decision import Decision
-from handful.model.routing import audit_thresholds, with_thresholds
-from handful.quality.audit import Audit
-from handful.quality.metrics import wilson_interval
-from handful.quality.shares import Shares, estimate_shares
-from handful.quality.thresholds import as_lines, check_precision, promise
-from handful.records import RowLabel
-from handful.storage.manifest import save_decision
-from handful.tables.groups import cells_of, group_names
+import numpy as np
+
+from handful.audits.audit import Audit
+from handful.errors import HandfulError, plural
+from handful.figures.evaluation import Evaluation, evaluate
+from handful.figures.shares import Shares, find_shares
+from handful.labelling.coded import all_predictions
+from handful.labelling.files import File
+from handful.labelling.project import Project
+from handful.labelling.store import Store
+from handful.tables.groups import Groups, cells_of, find_groups
+from handful.tables.weights import read_weights
+
+BY_FILE = "(file)"
+"""Stands for a column that would hold each row's file."""
+_N_QUOTES = 3
 
 
-class Figures:
-    def __init__(self, texts: LabelledPool, model: LoadedModel) -> None:
-        self._texts, self._store, self._model = texts, texts.store, model
+def evaluation(project: Project) -> Evaluation:
+    """Of the present file's audit."""
+    store, file = project.store, project.store.files.current
+    _check_recoded(store)
+    audit = _audit(store, [file])
+    if audit is None:
+        raise HandfulError("Nothing has been audited in this file. Label some random rows first.")
+    drawn = project.model.predictions([file.pool.row_keys[row] for row in audit.rows])
+    return evaluate(drawn, replace(audit, rows=np.arange(len(audit.rows))))
 
-    def accuracy(self, *, may_predict: bool) -> dict[str, Any] | None:
-        sample, answers = self._texts.audit_sample(), self._texts.answers()
-        known = self._store.predicted() | self._store.old_predictions().keys()
-        if not sample or not (may_predict or known >= sample.keys()):
-            return None
-        predicted, n_rows = self._model.likeliest(sample), sample.total()
-        accuracy = sum(n for k, n in sample.items() if predicted[k] == answers[k].labels) / n_rows
-        return {"rows": n_rows, "accuracy": accuracy, "interval": wilson_interval(accuracy, n_rows)}
 
-    def shares(self, by: str | None) -> Shares:
-        self._texts.check_file()
-        self._model.check_predicted()
-        pool, answers, decision = self._texts.pool, self._texts.answers(), self._decision()
-        kept = [row for row, key in enumerate(pool.row_keys) if key in pool.records]
-        keys = [pool.row_keys[row] for row in kept]
-        groups = group_names(cells_of(pool.table, by), by) if by else None
-        drawn, audit = self._texts.drawn_rows(), None
-        if self._texts.audited() or drawn.total() == len(keys):
-            copies, choose = defaultdict(list), random.Random(0).sample
-            for row, key in enumerate(keys):
-                copies[key].append(row)
-            rows = [row for key in sorted(drawn) for row in choose(copies[key], drawn[key])]
-            audit = Audit(rows, self._named([answers[keys[row]].labels for row in rows]))
-        return estimate_shares(
-            self._model.outputs(keys)[:, :-1],
-            decision.labels,
-            audit if drawn else None,
-            groups=groups and [groups[row] for row in kept],
-            seen=[key in answers and answers[key].use == "training" for key in keys],
-            assumed=decision.shares,
-            multi_label=decision.multi_label,
+def reported_files(store: Store) -> list[File]:
+    """Once any file has an audit, those without one wait: counts and estimates must not mix."""
+    files = list(store.files.read.values())
+    audited = [x for x in files if _audit(store, [x]) or x.draw.drawn().next is None]
+    return audited if _audit(store, audited) else files
+
+
+def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) -> Shares:
+    store = project.store
+    store.follow_files()
+    check_labels(store)
+    files, names = reported_files(store), store.classes.names()
+    for file in files:
+        store.files.check_unchanged(file)
+    keys = [key for file in files for key in file.pool.row_keys]
+    cells = [cell for file in files for cell in cells_of(file.pool.table, weight)] if weight else []
+    return find_shares(
+        all_predictions(project, keys),
+        _audit(store, files),
+        known=[store.named(store.answers[key].training_labels, names) for key in keys],
+        by={column: groups_of(store, files, column) for column in by},
+        weights=read_weights(cells, np.array(keys) != "", weight) if weight else None,
+        texts=[key and " | ".join(store.record(key).values()) for key in keys] if quotes else (),
+        n_quotes=_N_QUOTES * quotes,
+    )
+
+
+def groups_of(store: Store, files: Sequence[File], by: str) -> Groups:
+    """Files count as months, in the order in which they were added. Their numbers keep it."""
+    if by != BY_FILE:
+        return find_groups([cell for file in files for cell in cells_of(file.pool.table, by)], by)
+    numbers = list(store.files.read)
+    names = {n: f"{at:0{len(str(len(numbers)))}}. " for at, n in enumerate(numbers, 1)}
+    return Groups([names[x.id] + x.name for x in files for _ in x.pool.row_keys], are_months=True)
+
+
+def check_labels(store: Store) -> None:
+    """That each of the model's labels is still one of the codebook's."""
+    _check_recoded(store)
+    classes = store.classes.aliases("model").values()
+    if len(set(classes) - {None}) < len(classes):
+        raise HandfulError(
+            "Labels have been merged, split or deleted since the training. Train again."
         )
 
-    def thresholds(self, precision: float, *, save: bool) -> dict[str, Any]:
-        check_precision(precision)
-        decision, answers = self._decision(), self._texts.answers()
-        keys = [k for k in self._texts.drawn_rows().elements() if answers[k].use != "training"]
-        if not keys:
-            raise HandfulError("Thresholds come from the audit. Label some of its rows first.")
-        truths = self._named([answers[key].labels for key in keys])
-        probabilities = self._model.outputs(keys)[:, :-1]
-        found = audit_thresholds(decision, probabilities, truths, None, precision)
-        if save:
-            self._save(with_thresholds(self._model.decision(), found, precision))
-        return {
-            "lines": list(as_lines(found)),
-            "promise": promise(found, precision),
-            "has_any": any(each.min_confidence is not None for each in found.values()),
-        }
 
-    def remove_thresholds(self) -> None:
-        self._save(replace(self._model.decision(), thresholds=None, precision=None))
+def _check_recoded(store: Store) -> None:
+    if split := store.answers.keys_in("split"):
+        raise HandfulError(
+            f"A label was split. Label its {plural(len(split), 'text')} again first."
+        )
 
-    def _save(self, decision: Decision) -> None:
-        self._store.drop_old_predictions()
-        save_decision(self._model.folder, decision)
 
-    def _decision(self) -> Decision:
-        """Under the labels' present names."""
-        decision, names = self._model.decision(), self._store.classes()
-        class_of = self._store.aliases("model")
-        present = [names.get(class_of[str(label)] or 0, "") for label in decision.labels]
-        if len(set(present) - {""}) < len(present):
-            raise HandfulError(
-                "Labels have been merged or deleted since the training. Train again."
-            )
-        return replace(decision, labels=tuple(present))
-
-    def _named(self, answers: list[Labels | None]) -> list[RowLabel]:
-        names, multi_label = self._store.classes(), self._store.multi_label
-        rows = [tuple(names[label] for label in labels or ()) for labels in answers]
-        return [row if multi_label else row[0] for row in rows]
+def _audit(store: Store, files: Sequence[File]) -> Audit | None:
+    """Of the files end to end. Each is a stratum: its rows that do not serve for training."""
+    answers, names, start = store.answers, store.classes.names(), 0
+    rows, labels, chances, strata, sources = [], [], [], [], []
+    for stratum, file in enumerate(files):
+        drawn, keys = file.draw.drawn().rows, file.pool.row_keys
+        rows += [start + row for row in drawn]
+        labels += [store.named(answers[keys[row]].labels, names) for row in drawn]
+        chances += [len(drawn) / max(file.draw.n_drawable(), 1)] * len(drawn)
+        strata += [stratum] * len(drawn)
+        sources += [file.name] * len(drawn)
+        start += len(keys)
+    if all(each is None for each in labels):
+        return None
+    is_recorded = not any(file.draw.was_brought for file in files)
+    arrays = np.array(chances), np.unique(strata, return_inverse=True)[1]
+    return Audit(np.array(rows), labels, *arrays, sources, is_recorded=is_recorded)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from handful.labelling.answers import Labels
 from handful.labelling.model_work import Choices
-from handful.labelling.store import Labels
 from handful.labelling.suggestions import Snapshot, Suggestions
 from handful.model.features import Features
 from handful.records import Floats, Mask, Record

@@ -1,6 +1,7 @@
 """What the worker process does. It imports torch there, and the server never does."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ import numpy as np
 from handful._util.outputs import work_folder
 from handful._util.per_process import loaded_once
 from handful._util.progress import track
+from handful.explaining.explainer import Explainer
 from handful.labelling.store import Store
-from handful.model.predictor import chunked, predict_chunk
+from handful.model.predictions import stream_predictions
+from handful.model.predictor import Predictor
 from handful.records import Examples, Record, each_label
 from handful.storage.manifest import model_id
 from handful.storage.opening import open_predictor
@@ -30,14 +33,18 @@ class Choices:
     device: str | None
     seed: int
 
-    def for_classes(self, store: Store, names: Mapping[int, str]) -> "Choices":
-        """With the task file's words and descriptions under the classes' present names."""
-        task, given = self.task, store.aliases("given")
+    def for_project(self, store: Store) -> "Choices":
+        """With the project's codebook, and the task file's words under the present names."""
+        names, given = store.classes.names(), store.classes.aliases("given")
         now = {old: names[label] for old, label in given.items() if label and label in names}
-        words = {now[old]: each for old, each in task.words.items() if old in now}
-        descriptions = {now[old]: each for old, each in task.descriptions.items() if old in now}
-        task = replace(task, labels=tuple(names.values()), words=words, descriptions=descriptions)
-        return replace(self, task=replace(task, multi_label=store.multi_label))
+        task = replace(
+            self.task,
+            labels=tuple(names.values()),
+            words={now[old]: each for old, each in self.task.words.items() if old in now},
+            codebook=store.classes.codebook(),
+            multi_label=store.answers.multi_label,
+        )
+        return replace(self, task=task)
 
 
 def train(
@@ -71,13 +78,18 @@ def predict(
     folder: Path, device: str | None, records: Mapping[str, Record]
 ) -> Iterator[dict[str, bytes]]:
     """Each text's row of the store's ``outputs``."""
-    key = (folder, model_id(folder), device)
-    with (
-        loaded_once(key, lambda: open_predictor(folder, device)) as model,
-        track("Predicting", len(records)) as advance,
-    ):
+    with _loaded(folder, device) as model, track("Predicting", len(records)) as advance:
         keys = iter(records)
-        for chunk in chunked(records.values()):
-            outputs = predict_chunk(model, chunk, advance, novelty=model.has_novelty)[0]
-            outputs = np.pad(outputs, [(0, 0), (0, not model.has_novelty)], constant_values=np.nan)
-            yield {next(keys): row.tobytes() for row in outputs}
+        for chunk in stream_predictions(model, records.values(), advance):
+            novelty = np.full(len(chunk), np.nan) if chunk.novelty is None else chunk.novelty
+            rows = np.column_stack([chunk.probabilities, novelty])
+            yield {next(keys): row.tobytes() for row in rows}
+
+
+def explain(folder: Path, device: str | None, record: Record) -> Iterator[list[str]]:
+    with _loaded(folder, device) as model:
+        yield Explainer(model).explain([record])[0].because
+
+
+def _loaded(folder: Path, device: str | None) -> AbstractContextManager[Predictor]:
+    return loaded_once((folder, model_id(folder), device), lambda: open_predictor(folder, device))

@@ -76,5 +76,71 @@ DROP TABLE old_aliases;
 DROP TABLE old_answers;
 """
 
-STEPS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = """
+DROP INDEX answers_by_state;
+ALTER TABLE labels RENAME TO old_labels;
+ALTER TABLE answers RENAME TO old_answers;
+
+ALTER TABLE classes ADD COLUMN description TEXT NOT NULL DEFAULT '';
+ALTER TABLE classes ADD COLUMN parent TEXT NOT NULL DEFAULT '';
+ALTER TABLE classes ADD COLUMN code TEXT NOT NULL DEFAULT '';
+ALTER TABLE classes ADD COLUMN was TEXT NOT NULL DEFAULT '[]';  -- its earlier names
+-- A class that was split is no label any more. Its texts keep it until they are labelled again.
+ALTER TABLE classes ADD COLUMN is_split INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL,  -- from the project's folder. '' is the file that the folder is named after
+    options TEXT NOT NULL DEFAULT '{}',  -- how it is read
+    fields TEXT  -- the columns that hold its texts
+);
+CREATE TABLE texts (
+    key TEXT PRIMARY KEY, record TEXT NOT NULL,
+    use TEXT,  -- 'training' or 'audit'. Once set, it stays
+    written TEXT  -- the label that a file last gave it
+);
+-- One for each text and coder. The first coder is '', and '(settled)' ends a dispute.
+CREATE TABLE answers (
+    key TEXT NOT NULL REFERENCES texts, coder TEXT NOT NULL,
+    state TEXT NOT NULL, source TEXT NOT NULL, revision INTEGER NOT NULL,
+    file INTEGER REFERENCES files ON DELETE SET NULL,  -- in which it was answered
+    turn INTEGER NOT NULL,  -- rises with each answer
+    PRIMARY KEY (key, coder)
+);
+-- A labelled answer has any number of these. With none, it means "none of the classes".
+CREATE TABLE labels (
+    key TEXT NOT NULL, coder TEXT NOT NULL, class INTEGER NOT NULL REFERENCES classes,
+    PRIMARY KEY (key, coder, class), FOREIGN KEY (key, coder) REFERENCES answers
+);
+-- "No, it is not that", said of a text that got no label.
+CREATE TABLE refusals (
+    key TEXT NOT NULL, class INTEGER NOT NULL REFERENCES classes ON DELETE CASCADE,
+    PRIMARY KEY (key, class)
+);
+-- Each row's place, from 0 to 1, in the draw of an audit that came with its file.
+CREATE TABLE draws (
+    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE, key TEXT NOT NULL,
+    copy INTEGER NOT NULL, place REAL NOT NULL, is_drawn INTEGER NOT NULL,
+    PRIMARY KEY (file, key, copy)
+);
+
+INSERT INTO files (path, fields) SELECT substr(name, 11), value FROM notes
+    WHERE name = 'fields' OR name LIKE 'fields of %' ORDER BY name != 'fields', rowid;
+INSERT INTO texts SELECT key, record, use, written FROM old_answers;
+INSERT INTO answers SELECT
+    key, '', state, source, revision,
+    (SELECT id FROM files WHERE path = coalesce(old_answers.file, '')), rowid
+    FROM old_answers;
+INSERT INTO labels SELECT key, '', class FROM old_labels;
+DELETE FROM notes WHERE name = 'fields' OR name LIKE 'fields of %';
+-- These go into `draws` when their file is next read.
+INSERT INTO notes SELECT 'brought', json_group_array(key) FROM old_answers
+    WHERE use = 'audit' AND written NOTNULL AND file ISNULL;
+
+DROP TABLE old_labels;
+DROP TABLE old_answers;
+DROP TABLE predictions;
+"""
+
+STEPS = (_VERSION_1, _VERSION_2, _VERSION_3)
 """A store of version N, in ``PRAGMA user_version``, has had the first N."""

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
 
 _QUOTES = str.maketrans(
     "\u2018\u2019\u02bc`\u00b4\u201c\u201d\u201e\u00ab\u00bb", "'''''" + '"' * 5
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_MARKS = ".,;:!?\u00a1\u00bf()'"
+_PLURAL = re.compile(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$")
 
 
 def fold(text: str) -> str:
@@ -17,7 +18,9 @@ def fold(text: str) -> str:
 
 
 def terms_of(query: str) -> list[str]:
-    return [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', fold(query))]
+    """What a text must hold: each quoted phrase, and each word's stem. "Refunds?" is "refund"."""
+    found = re.findall(r'"([^"]+)"|([^\s"]+)', fold(query))
+    return [phrase or _PLURAL.sub("", word.strip(_MARKS) or word) for phrase, word in found]
 
 
 def matches(text: str, query: str) -> list[str]:
@@ -29,13 +32,3 @@ def matches(text: str, query: str) -> list[str]:
     return sorted(
         {text[place_of[start] : max(place_of[end], place_of[end - 1] + 1)] for start, end in spans}
     )
-
-
-def most_alike(examples: Sequence[str], texts: Mapping[str, str]) -> list[str]:
-    """The keys of the ``texts`` that share parts of words with the examples, the closest first."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), preprocessor=fold)
-    vectors = vectorizer.fit_transform([" ".join(examples), *texts.values()])
-    likeness = dict(zip(texts, (vectors[1:] @ vectors[0].T).toarray()[:, 0], strict=True))
-    return sorted(filter(likeness.get, texts), key=lambda key: -likeness[key])

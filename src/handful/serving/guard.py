@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import ipaddress
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from handful._util.hosts import is_loopback
 
 MAX_BODY_BYTES = 2_000_000
 
@@ -31,12 +32,6 @@ class Access:
         return is_loopback(self.host)
 
 
-def is_loopback(host: str | None) -> bool:
-    with suppress(ValueError):
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    return False
-
-
 class Guard:
     def __init__(
         self,
@@ -45,7 +40,10 @@ class Guard:
         refuse: Refuse,
         open_paths: Collection[str] = (),
         max_bytes_by_path: Mapping[str, int] = {},
+        uploads: Mapping[str, int] = {},
     ) -> None:
+        """A body is read whole, except at the paths of ``uploads``, which give their limits."""
+        self._uploads = uploads
         self._app = app
         self._access = access
         self._refuse = refuse
@@ -56,9 +54,10 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
-        answer = (
-            self._check_source(request) or self._check_token(request) or await self._read(request)
-        )
+        refusal = self._check_source(request) or self._check_token(request)
+        if scope["path"] in self._uploads:
+            return await (refusal or self._check_upload(request) or self._app)(scope, receive, send)
+        answer = refusal or await self._read(request)
         if isinstance(answer, Response):
             return await answer(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": answer}]
@@ -98,6 +97,20 @@ class Guard:
         return self._refuse(
             401, "This server needs its token, as `Authorization: Bearer TOKEN` or ?token=TOKEN."
         )
+
+    def _check_upload(self, request: Request) -> Response | None:
+        """The server reads no more of a body than its declared length."""
+        declared, limit = (
+            request.headers.get("content-length", ""),
+            self._uploads[request.scope["path"]],
+        )
+        if not declared.isdecimal() or "transfer-encoding" in request.headers:
+            return self._refuse(411, "An upload needs a Content-Length.")
+        if int(declared) > limit:
+            return self._refuse(
+                413, f"The file is over the limit of {limit / 2**20:,.0f} MiB. Split it."
+            )
+        return None
 
     async def _read(self, request: Request) -> bytes | Response:
         limit = self._max_bytes_by_path.get(request.scope["path"], MAX_BODY_BYTES)

@@ -1,14 +1,16 @@
 // The server's state as last seen, and the calls that change it.
-import { toast } from "./dom.js";
+import { h, toast } from "./dom.js";
 
 export const state = {};
 const watchers = new Set();
 
-let serverStart; // names the start of handful that this page was loaded from
+let opening; // names the start of handful, and the project, that this page was loaded from
 
-export async function request(path, body) {
-  const headers = { "Content-Type": "application/json", ...(serverStart && { "Handful-Start": serverStart }) };
-  const post = body && { method: "POST", body: JSON.stringify(body) };
+// With a body, which is a file or is sent as JSON, the request is a POST.
+async function request(path, body) {
+  const isFile = body instanceof Blob;
+  const headers = { ...(!isFile && { "Content-Type": "application/json" }), ...(opening && { "Handful-Start": opening }) };
+  const post = body && { method: "POST", body: isFile ? body : JSON.stringify(body), keepalive: !isFile };
   const response = await fetch(`api/${path}`, { headers, ...post }).catch(() => {
     throw new Error("handful is not running, so nothing can be saved. Start it again, and this page will carry on.");
   });
@@ -16,13 +18,32 @@ export async function request(path, body) {
     location.reload();
     await new Promise(() => {});
   }
-  serverStart ??= response.headers.get("Handful-Start");
+  opening ??= response.headers.get("Handful-Start");
   if (response.ok) return response;
+  if (response.status === 401) throw new Error("Open the whole address that `handful label` printed, with its token.");
   const content = await response.json().catch(() => ({ error: "The server failed. See its terminal." }));
   throw Object.assign(new Error(content.error), { conflict: content.item });
 }
 
 export const call = async (path, body) => (await request(path, body)).json();
+export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value || value === 0));
+export const upload = (file) => call(`uploads?${query({ name: file.name })}`, file);
+
+export async function change(path, body = {}) {
+  const result = await call(path, body);
+  await refresh();
+  return result;
+}
+
+// Fetched first, so that a failure shows its reason and is not saved as the file.
+export async function download(name, options = {}) {
+  toast("Preparing the file…");
+  const response = await request(`download/${name}?${query(options)}`);
+  const [, encoded, plain] = /filename\*=utf-8''(.*)|filename="(.*)"/.exec(response.headers.get("Content-Disposition"));
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 let nUpdates = 0;
 export async function refresh() {
@@ -36,22 +57,29 @@ function update(changes) {
   for (const watcher of watchers) watcher();
 }
 
-// Calls `draw` now, and whenever what `pick` takes from the state has changed.
+// Calls `draw` now, and whenever what `pick` takes from the state has changed. `draw` gets a signal
+// that it has been called again or that the screen was left.
 export function watch(pick, draw, signal) {
-  let seen;
+  let seen, last;
   const watcher = () => {
     const now = JSON.stringify(pick()) ?? "";
     if (now === seen) return;
     seen = now;
-    draw();
+    last?.abort();
+    last = new AbortController();
+    draw(last.signal);
   };
+  if (signal?.aborted) return;
   watchers.add(watcher);
-  signal?.addEventListener("abort", () => watchers.delete(watcher));
+  signal?.addEventListener("abort", () => {
+    watchers.delete(watcher);
+    last.abort();
+  });
   watcher();
 }
 
-export async function save(item, { labels = null, skip = false }, source) {
-  const where = source === "audit" ? { audit: true } : { source };
+// `where` is the `asking` that the text came from, or its `source`.
+export async function save(item, { labels = null, skip = false }, where = {}) {
   const result = await call("answers", { key: item.key, revision: item.revision, labels, skip, ...where });
   nUpdates += 1;
   update({ tally: result.tally });
@@ -59,13 +87,11 @@ export async function save(item, { labels = null, skip = false }, source) {
 }
 
 // Puts back the answer that a `save` replaced. Gives nothing if that would undo something else.
-export async function undo({ item, before }, source) {
+export async function undo({ item, before }, where) {
   if ((before.labels ?? []).every(nameOf)) {
     try {
-      const skip = before.state === "skipped" && source !== "audit";
-      const result = await save(item, { labels: before.labels, skip }, source);
-      toast("Undone");
-      return result.item;
+      const skip = before.state === "skipped" && before.use === item.use;
+      return (await save(item, { labels: before.labels, skip }, where)).item;
     } catch (error) {
       if (!error.conflict) throw error;
     }
@@ -73,18 +99,13 @@ export async function undo({ item, before }, source) {
   toast("Not undone, because that text or its label has been changed since.", true);
 }
 
-export async function start(job) {
-  await call(`jobs/${job}`, {});
-  await refresh();
-}
-
+export const dismiss = (name, dismissed = true) => change("advice", { name, dismissed });
 export const classes = () => state.tally.classes;
 export const classNames = () => classes().map(({ id, name }) => [id, name]);
-export const nameOf = (id) => classes().find((each) => each.id === id)?.name;
+export const classOf = (id) => classes().find((each) => each.id === id);
+export const nameOf = (id) => classOf(id)?.name;
 export const quoted = (labels) => labels.map((id) => `“${nameOf(id)}”`).join(" + ") || "none of these";
 export const isSame = (first, second) => JSON.stringify(first) === JSON.stringify(second);
-export const toggled = (labels, id) => classes().map((each) => each.id).filter((each) => labels.includes(each) !== (each === id));
-// The present name of a label that the model knows, which may have been renamed, merged or deleted.
-export const presentName = (name) => nameOf(state.model_classes[name]) ?? `${name} (deleted)`;
-export const isOccupied = () => Boolean(state.outage || state.job);
-export const nLabelled = () => state.tally.labelled;
+export const currentFile = () => state.files.find(({ id }) => id === state.file);
+// What the model's answers depend on, to `watch`.
+export const modelState = () => [state.rounds.length, state.precision, state.unpredicted > 0, state.file, state.files, classNames()];

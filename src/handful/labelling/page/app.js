@@ -1,49 +1,51 @@
-import { advice } from "./advice.js";
-import { call, refresh, state } from "./api.js";
-import { asking } from "./asking.js";
+import { call, classes, refresh, state } from "./api.js";
 import { audit } from "./audit.js";
+import { codebook } from "./codebook.js";
 import { byId, fill, h, toast } from "./dom.js";
-import { download } from "./download.js";
-import { editor } from "./editor.js";
-import { find } from "./find.js";
-import { review } from "./review.js";
-import { shares } from "./shares.js";
-import { sidebar } from "./sidebar.js";
-import { themes } from "./themes.js";
+import { files, start } from "./files.js";
+import { frame } from "./frame.js";
+import { label } from "./label.js";
+import { report } from "./report.js";
+import { table } from "./table.js";
 import { train } from "./train.js";
 
 const REFRESH_MS = 1000;
-const screens = { themes, label: (root, signal) => asking(root, "page", signal), find, train, review, audit, shares, download };
+const screens = { start, files, codebook, label, train, audit, report, texts: table };
 let leaving;
 
+// An address is #screen/part?filters. A screen gets its element, a signal that it was left, and those two.
 function route() {
-  const [wanted, ...parts] = location.hash.slice(1).split("/");
-  const name = Object.hasOwn(screens, wanted) ? wanted : "label";
+  const [place, filters] = location.hash.slice(1).split("?");
+  const [wanted, part = ""] = place.split("/");
+  const isKnown = Object.hasOwn(screens, wanted) && (wanted !== "start" || state.lists_projects);
+  const name = !state.project ? "start" : isKnown ? wanted : classes().length < 2 ? "codebook" : "label";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   leaving?.abort();
   leaving = new AbortController();
   const root = h("div", { className: `screen-${name}` });
   fill(document.querySelector("main"), root).focus({ preventScroll: true });
-  screens[name](root, leaving.signal, ...parts);
+  document.body.dataset.place = part ? `${name}/${part}` : name;
+  screens[name](root, leaving.signal, part, new URLSearchParams(filters));
+  dispatchEvent(new Event("screen"));
 }
 
-function begin() {
+async function begin() {
+  if (state.project) {
+    await call("learn", {});
+    await refresh();
+    frame();
+  }
   addEventListener("hashchange", route);
-  sidebar();
-  editor();
-  advice();
 }
 
 addEventListener("unhandledrejection", (event) => toast(event.reason.message, true));
+// A file that misses the place to drop it must not take the page's place.
+for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 for (let isShown = false; ; await new Promise((resolve) => setTimeout(resolve, REFRESH_MS))) {
   if (document.hidden && isShown) continue;
   await refresh();
   fill(byId("outage"), state.outage).hidden = !state.outage;
-  if (!state.outage && !leaving) {
-    await call("learn", {});
-    await refresh();
-    begin();
-  }
+  if (!state.outage && !leaving) await begin();
   if (!state.outage && !isShown) route();
   isShown = !state.outage;
 }

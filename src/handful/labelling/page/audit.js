@@ -1,55 +1,65 @@
-import { call, classNames, refresh, state, watch } from "./api.js";
+// Random rows that measure the model, what they show, and a second coder.
+import { call, change, modelState, state, watch } from "./api.js";
 import { asking } from "./asking.js";
-import { figure, fill, form, h, heading, plural, toast } from "./dom.js";
-import { outOfDate } from "./train.js";
+import { coders } from "./coders.js";
+import { button, empty, fill, form, grid, h, heading, link, percent, plural, section, soft, tabs, toast } from "./dom.js";
+import { auditedFigure, awaitingPredictions, outOfDate } from "./train.js";
 
-export async function audit(root, signal) {
-  const [question, result, count] = [h("div"), h("div", { "aria-live": "polite" }), h("span", { className: "soft" })];
-  const draw = (figures) => {
-    const { audit_skipped: skipped } = state.tally;
-    const caveat = skipped ? ` It says nothing about texts like the ${skipped} that you skipped.` : "";
-    fill(result, figures && figure(figures, `From ${plural(figures.rows, "random row")} whose labels no model was trained on.${state.multi_label ? " A row is right if all of its labels are." : ""}${caveat}`));
-  };
-  const measure = async () => {
-    fill(result, h("p", { className: "soft" }, "Asking the model…"));
-    draw(await call("audit", {}).finally(() => fill(result)));
-  };
-  const button = h("button", { className: "primary", onclick: measure }, "Measure accuracy");
-  fill(root, heading("Audit the model", "Label rows drawn at random, which stay out of training. 100 give the accuracy to within 10 points."),
-    question, h("section", { className: "card" }, h("div", { className: "row" }, button, count), result), thresholds(signal), outOfDate(signal));
-  watch(() => [state.tally.audited, state.rounds.length, classNames()], () => {
-    button.disabled = !(state.model && state.tally.audited);
-    fill(count, `${plural(state.tally.audited, "text")} audited. ${state.model ? "" : "Train a model first."}`);
-    fill(result);
+const PARTS = { "": "Random rows", results: "Results", coders: "Second coder" };
+
+export function audit(root, signal, part, parameters) {
+  if (parameters.get("as")) return coders(root, signal, parameters.get("as"));
+  const [body, progress] = [h("div"), h("span")];
+  const shown = part in PARTS ? part : "";
+  fill(root, heading("Audit", progress, tabs("audit", shown, PARTS)), body);
+  watch(() => state.tally.audit, () => fill(progress, describe(state.tally.audit, part)), signal);
+  if (shown === "coders") return coders(body, signal);
+  if (shown === "results") return results(body, signal);
+  const ended = () => [soft(part === "skipped" ? "That was the last of the skipped rows." : "No row is left to draw."), link("See the results", "audit/results", "button")];
+  watch(() => state.file, (until) => asking(body, until, { queue: part === "skipped" ? "skipped" : "audit" }, ended), signal);
+}
+
+function describe({ rows, texts, skipped, waiting, goal, is_done: isDone }, part) {
+  return [
+    h("b", { id: "audited" }, isDone ? plural(rows, "row") : `${rows} of ${goal} rows`),
+    texts < rows ? ` audited, which are ${plural(texts, "different text")}. ` : " audited. ",
+    !rows && !waiting && "They are drawn at random, and never trained on. ",
+    waiting > 0 && `The file has changed: label ${plural(waiting, "new text")}, and your earlier answers count again. `,
+    skipped > 0 && [`${plural(skipped, "skipped row")} will widen every interval. `, part !== "skipped" && link("Answer them", "audit/skipped")],
+  ];
+}
+
+function results(root, signal) {
+  const [accuracy, limits] = [h("div", { "aria-live": "polite" }), thresholds(signal)];
+  fill(root, outOfDate(signal), accuracy, limits);
+  watch(() => [modelState(), state.tally.audit, state.is_predicting_stopped], async (until) => {
+    const { rows, is_done: isDone } = state.tally.audit;
+    const waiting = awaitingPredictions() ?? (!rows && empty("Nothing has been audited in this file. ", link("Label random rows", "audit")));
+    limits.hidden = Boolean(waiting) && !state.precision;
+    const shown = waiting || await auditedFigure().then(
+      (found) => section("How often the model is right", found, isDone && link("Read its errors", "texts?status=errors", "button")),
+      (error) => empty(error.message));
+    if (!until.aborted) fill(accuracy, shown);
   }, signal);
-  if (state.model) call("audit").then(draw);
-  await asking(question, "audit", signal);
 }
 
 function thresholds(signal) {
   const wanted = h("input", { type: "number", value: 90, min: 1, max: 99.9, step: 0.1, required: true, "aria-label": "Precision in percent" });
   const [result, saved] = [h("div", { "aria-live": "polite" }), h("p", { className: "row" })];
 
-  async function find(precision, save) {
-    fill(result, h("p", { className: "soft" }, "Asking the model…"));
-    const { lines: [header, ...rows], promise, has_any: hasAny } = await call("thresholds", { precision, save }).finally(() => fill(result));
-    const cells = (tag, values) => h("tr", {}, values.map((value) => h(tag, {}, value)));
-    fill(result, h("table", {}, cells("th", header), rows.map((row) => cells("td", row))),
-      h("p", { className: "soft" }, hasAny ? promise : "No label has a threshold yet. Audit more rows, or ask for less."),
-      hasAny && !save && h("button", { className: "primary", onclick: () => find(precision, true) }, "Save in the model"));
-    if (save) await refresh().then(() => toast("Thresholds saved"));
+  async function find(precision) {
+    const { lines: [header, ...rows], promise, json } = await call("thresholds", { precision, save: false });
+    const hasAny = json.coverage > 0;
+    const keep = () => change("thresholds", { precision, save: true }).then(() => toast("Thresholds saved"));
+    fill(result, grid(header, rows), h("p", {}, hasAny ? promise : "No label has a threshold at this precision. Audit more rows, or ask for less."), hasAny && button("Save in the model", keep, { className: "primary" }));
   }
 
-  const remove = h("button", { className: "small", onclick: () => call("thresholds/remove", {}).then(refresh).then(() => fill(result)) }, "Remove");
-  const section = h("section", { className: "card" }, h("h2", {}, "Answer only at a stated precision"),
-    h("p", { className: "soft" }, "The audit gives each label the confidence from which it is right this often. Less sure rows are left for you."),
-    saved, form(() => find(Number((wanted.value / 100).toFixed(3)), false), wanted, "%", h("button", {}, "Find thresholds")), result);
-  watch(() => [state.tally.audited, state.rounds.length, classNames()], () => {
-    section.hidden = !(state.model && state.tally.audited) && !state.precision;
-    fill(result);
-  }, signal);
+  const remove = button("Remove", () => change("thresholds/remove"), { className: "small" });
+  watch(() => [modelState(), state.tally.audit], () => fill(result), signal);
   watch(() => state.precision, () => {
     fill(saved, `The model has thresholds for ${Number((100 * state.precision).toFixed(1))}%, until it is trained again.`, remove).hidden = !state.precision;
   }, signal);
-  return section;
+  return section("Answer only at a stated precision",
+    soft("The audit gives each label the confidence from which it is right this often. Less sure rows are left for you."),
+    saved, form(() => find(Number((wanted.value / 100).toFixed(3))), wanted, "%", h("button", {}, "Find thresholds")), result);
 }

@@ -1,11 +1,11 @@
 // Every string reaches the page as a text node, never as HTML.
 export function h(tag, properties = {}, ...children) {
-  const element = document.createElement(tag);
+  const element = fill(document.createElement(tag), ...children);
   for (const [name, value] of Object.entries(properties)) {
-    if (name.startsWith("aria-") || name === "role") element.setAttribute(name, value);
+    if (name.startsWith("aria-") || name === "role" || name === "list") element.setAttribute(name, value);
     else element[name] = value;
   }
-  return fill(element, ...children);
+  return element;
 }
 
 export function fill(element, ...children) {
@@ -16,6 +16,19 @@ export function fill(element, ...children) {
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+export const soft = (...children) => h("p", { className: "soft" }, children);
+export const row = (...children) => h("div", { className: "row" }, children);
+export const empty = (...children) => h("div", { className: "card empty" }, children);
+export const section = (title, ...children) => h("section", { className: "card" }, h("h2", {}, title), children);
+export const heading = (title, explanation, ...tools) =>
+  h("div", { className: "heading" }, h("div", {}, h("h1", {}, title), explanation && soft(explanation)), tools.length > 0 && row(tools));
+export const link = (caption, place, className = "") => h("a", { href: `#${place}`, className }, caption);
+export const button = (caption, onclick, more) => h("button", { type: "button", onclick, ...more }, caption);
+export const keyed = (key, caption) => [key && h("kbd", { "aria-hidden": "true" }, key), h("span", {}, caption)];
+export const field = (caption, control) => h("label", { className: "field" }, h("span", {}, caption), control);
+export const checkbox = (caption, properties) => h("label", { className: "check" }, h("input", { type: "checkbox", ...properties }), caption);
+export const options = (pairs) => pairs.filter(Boolean).map(([value, caption]) => h("option", { value }, caption));
 
 export function form(submit, ...children) {
   const onsubmit = (event) => {
@@ -25,18 +38,20 @@ export function form(submit, ...children) {
   return h("form", { className: "row", onsubmit }, children);
 }
 
-export function heading(title, explanation) {
-  return [h("h1", {}, title), h("p", { className: "soft" }, explanation)];
+export function fileButton(caption, choose, className = "") {
+  const onchange = () => {
+    const [file] = input.files;
+    input.value = "";
+    if (file) choose(file);
+  };
+  const input = h("input", { type: "file", hidden: true, onchange });
+  return [button(caption, () => input.click(), { className }), input];
 }
 
-// Links to the parts of a screen, as in #review/unsure.
+// Links to the parts of a screen, as in #audit/coders.
 export function tabs(screen, current, captions) {
   return h("p", { className: "row tabs" }, Object.entries(captions).map(([part, caption]) =>
     h("a", { href: `#${screen}/${part}`, "aria-current": part === current }, caption)));
-}
-
-export function empty(...children) {
-  return h("p", { className: "card empty" }, children);
 }
 
 export function figure({ accuracy, interval, name = "right" }, basis) {
@@ -53,6 +68,25 @@ export function range(at, [low, high] = [at, at]) {
   return element;
 }
 
+export function grid(header, rows) {
+  const cells = (tag, values) => h("tr", {}, values.map((value) => h(tag, {}, value)));
+  return h("div", { className: "wide", tabIndex: 0 }, h("table", {}, cells("th", header), rows.map((each) => cells("td", each))));
+}
+
+// A question that must be answered before anything else. It stays open if `act` fails.
+export function confirmed(title, body, caption, act) {
+  const error = h("p", { className: "error", role: "alert" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    act().then(() => dialog.close(), (failure) => fill(error, failure.message));
+  };
+  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() },
+    h("form", { onsubmit }, h("h2", {}, title), body, error,
+      row(button("Cancel", () => dialog.close()), h("button", { className: "primary" }, caption))));
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 let toastTimer;
 export function toast(message, isError = false) {
   const element = fill(byId("toast"), message);
@@ -61,16 +95,35 @@ export function toast(message, isError = false) {
   toastTimer = setTimeout(() => element.classList.remove("shown"), isError ? 8000 : Math.max(1800, 70 * message.length));
 }
 
-const DOUBLE_CLICK_MS = 500;
+// Gives `actionOf` the keys that are meant for a screen: not those in a field, a dialog or a
+// shortcut, nor those that press a button or a link which was reached with Tab.
+export function onKeys(actionOf, signal) {
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (target.matches("input:not(.typed, [type=checkbox]), select, textarea")) return;
+    if (target.matches(key === "Enter" ? "button:not(.toggle), a, summary" : key === " " ? "button, input[type=checkbox], summary" : ":not(*)")) return;
+    const action = actionOf(event);
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat || /^(Arrow(Up|Down)|Page)/.test(key)) action();
+  }, { signal });
+}
 
-// The second click of a double click would land on whatever the first one brought up.
-export function ignoreDoubleClicks(element) {
+const [DOUBLE_CLICK_MS, DOUBLE_CLICK_PIXELS] = [500, 6];
+
+// For an element whose buttons give answers. The second click of a double click would land on what
+// the first brought up. And a clicked button gives the focus back, or Enter would press it again.
+export function guardClicks(element, refocus) {
+  let last;
   element.addEventListener("click", (event) => {
-    if (!event.detail || !event.target.closest("button")) return; // a key, or no button
-    if (element.ariaDisabled) return event.stopPropagation();
-    if (event.target.closest(".toggle")) return; // which brings up nothing
-    element.ariaDisabled = "true";
-    setTimeout(() => { element.ariaDisabled = null; }, DOUBLE_CLICK_MS);
+    const pressed = event.detail && event.target.closest("button, [type=checkbox]");
+    if (!pressed) return;
+    setTimeout(refocus);
+    const isRepeat = last && event.timeStamp - last.timeStamp < DOUBLE_CLICK_MS && Math.hypot(event.x - last.x, event.y - last.y) < DOUBLE_CLICK_PIXELS;
+    if (pressed.matches(".toggle, .undo, input")) return;
+    if (isRepeat) event.stopPropagation();
+    else last = event;
   }, { capture: true });
   return element;
 }

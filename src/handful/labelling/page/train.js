@@ -1,53 +1,60 @@
-import { call, classNames, isOccupied, nLabelled, nameOf, presentName, start, state, watch } from "./api.js";
-import { empty, figure, fill, form, h, heading, percent, plural, range } from "./dom.js";
-import { fieldName } from "./texts.js";
+import { call, change, classNames, nameOf, state, watch } from "./api.js";
+import { button, empty, figure, fill, form, h, heading, link, percent, plural, range, section, soft } from "./dom.js";
+import { fieldName } from "./text.js";
+
+const isTraining = () => state.job?.kind === "train";
 
 function trainButton(caption, signal) {
-  const button = h("button", { className: "primary", onclick: () => start("train") });
-  watch(() => [caption(), state.job?.kind, isOccupied()], () => {
-    button.disabled = isOccupied();
-    fill(button, state.job?.kind === "train" ? "Training…" : caption());
+  const element = button("", () => change("jobs/train"), { className: "primary" });
+  watch(() => [caption(), isTraining(), state.outage], () => {
+    element.disabled = isTraining() || Boolean(state.outage);
+    fill(element, isTraining() ? "Training…" : caption());
   }, signal);
-  return button;
+  return element;
 }
 
 export function outOfDate(signal) {
-  const notice = h("p", { className: "notice spread" }, "The model is out of date: labels have changed since it was trained.", trainButton(() => "Train again", signal));
-  watch(() => state.is_model_out_of_date, () => { notice.hidden = !state.is_model_out_of_date; }, signal);
+  const notice = h("p", { className: "notice spread" }, h("span", {}, "The model is out of date: labels or definitions have changed since it was trained."), trainButton(() => "Train again", signal));
+  const isShown = () => state.is_model_out_of_date && state.tally.advice?.place !== "train";
+  watch(isShown, () => { notice.hidden = !isShown(); }, signal);
   return notice;
 }
 
-// Calls `draw` once the model has predicted every text. Until then `root` has the button for that.
-export function whenPredicted(root, draw, signal, forSheet = () => false) {
-  let drawn;
-  const check = async () => {
-    const nLeft = state.model && await call(`unpredicted?for_sheet=${forSheet()}`);
-    const now = JSON.stringify([state.rounds.length, state.pool, state.precision, nLeft]);
-    if (signal.aborted || (drawn === now && nLeft === 0)) return;
-    drawn = now;
-    if (!state.model) return fill(root, h("p", { className: "soft" }, "Train a model first."));
-    if (!nLeft) return draw();
-    const caption = state.job?.kind === "predict" ? "Predicting…" : `Predict ${plural(nLeft, "text")}`;
-    fill(root, h("button", { className: "primary", disabled: isOccupied(), onclick: () => start("predict") }, caption));
-  };
-  watch(() => [state.rounds.length, state.pool, state.precision, state.job?.kind, state.notice, state.tally], check, signal);
-  return check;
+// What stands in for a screen's figures until the model has predicted every text, or else nothing.
+export function awaitingPredictions() {
+  if (!state.model) return empty(isTraining() ? "The first model is being trained." : ["This needs a model. ", link("Train one", "train")]);
+  if (!state.unpredicted) return null;
+  return empty(state.is_predicting_stopped ? button("Predict the texts that are left", () => change("jobs/predict"), { className: "primary" }) : "The model is predicting your texts…");
+}
+
+// The audited accuracy of the present file, with what it rests on. Nothing without an audit.
+export async function auditedFigure() {
+  const { rows, texts, skipped } = state.tally.audit;
+  const found = state.model && !state.unpredicted && rows > 0 && await call("audit");
+  return found && figure({ accuracy: found.accuracy, interval: found.accuracy_interval }, [
+    `From ${plural(rows, "random row")} that no model was trained on`, texts < rows && `, which are ${plural(texts, "different text")}`, ". ",
+    skipped > 0 && `${plural(skipped, "skipped row")} could have any label, which widens the interval. `, state.multi_label && "A row is right if all of its labels are.",
+  ]);
 }
 
 export function train(root, signal) {
-  const button = trainButton(() => `Train on ${plural(nLabelled(), "text")}`, signal);
-  const [report, age, trial] = [h("div"), h("span", { className: "soft" }), tryOut(signal)];
-  fill(root, heading("Train a model", "It takes a few minutes, and you can go on labelling meanwhile."),
-    h("p", { className: "row" }, button, age), report, trial);
+  const [report, trial, age] = [h("div"), tryOut(signal), h("span", { className: "soft" })];
+  const more = h("div");
+  fill(root, heading("Train a model", "It takes a few minutes, and then predicts every text. You can go on meanwhile.",
+    age, trainButton(() => `Train on ${plural(state.tally.labelled, "text")}`, signal)), report, h("div", { className: "columns" }, trial, more));
   watch(() => state.is_model_out_of_date, () => fill(age, state.is_model_out_of_date && "The model is out of date."), signal);
-  watch(() => [state.rounds.length, classNames()], () => {
+  watch(() => [state.rounds.length, classNames(), state.tally.audit, state.tally.doubted, state.unpredicted > 0, isTraining()], async (until) => {
     const last = state.rounds.at(-1);
-    fill(report, last ? [quality(last), state.rounds.length > 1 && rounds(), words(last)] : empty("No model yet."));
     trial.hidden = !state.model;
+    const audited = await auditedFigure().catch(() => null);
+    if (until.aborted) return;
+    fill(report, last ? quality(last, audited) : empty(isTraining() ? "The first model is being trained." : "No model yet."));
+    fill(more, last && [state.rounds.length > 1 && rounds(), words(last)]);
   }, signal);
 }
 
-const section = (title, ...children) => h("section", { className: "card" }, h("h2", {}, title), children);
+// The present name of a label that the model knows, which may have been renamed, merged or deleted.
+const presentName = (name) => nameOf(state.model_classes[name]) ?? `${name} (gone)`;
 const quoted = (name) => `“${presentName(name)}”`;
 // The model tells apart labels that have been merged since, so those need their old names too.
 function inFull(name) {
@@ -60,26 +67,28 @@ const balanced = (estimate) => ("macro_f1" in estimate
   ? { accuracy: estimate.macro_f1, interval: estimate.macro_f1_interval, name: "macro-F1" }
   : { accuracy: estimate.balanced_accuracy ?? estimate.accuracy, interval: estimate.balanced_interval ?? estimate.interval });
 
-function quality({ estimate, warnings }) {
-  const notices = warnings.map((warning) => h("p", { className: "notice" }, warning));
-  if (!estimate) {
-    return section("How good it is", notices, h("p", {}, "There is no estimate. It takes two labels with three or more texts each."));
-  }
-  const { weakest, most_confused: confused, not_estimated: unknown } = estimate;
+// The labelled texts were chosen for being hard, so their figure can fall while the model gets better.
+function quality({ estimate, warnings }, audited) {
+  const { weakest = [], most_confused: confused, not_estimated: unknown = [] } = estimate ?? {};
   const facts = [
+    audited && estimate && ["On your labelled texts", `${percent(balanced(estimate).accuracy)}. They were chosen for being hard, so this can fall while the model improves.`],
     weakest.length && ["Weakest", weakest.map((each) => `${inFull(each.label)} (${each.right} of ${each.rows} right${each.wrong ? `, and ${each.wrong} wrongly given` : ""})`).join(", ")],
     confused && new Set(confused.labels.map(presentName)).size > 1 && ["Most confused", `${confused.labels.map(quoted).join(" and ")} (${plural(confused.rows, "text")})`],
     unknown.length && ["Too few to tell", unknown.map(inFull).join(", ")],
   ];
-  return section("How good it is", notices,
-    figure(balanced(estimate), `From ${plural(estimate.rows, "text")}, each held out of a part of the training${estimate.balanced_interval || estimate.macro_f1_interval ? ", with every label counting equally" : ""}. They are not a random sample: an audit gives the unbiased figure.`),
-    definitions(facts.filter(Boolean)));
+  const heldOut = estimate
+    ? figure(balanced(estimate), [`From ${plural(estimate.rows, "text")}, each held out of a part of the training. They are not a random sample: `, link("an audit", "audit"), " gives the true figure."])
+    : soft("There is no estimate. It takes two labels with three or more texts each.");
+  return section("How good it is", warnings.map((warning) => h("p", { className: "notice" }, warning)), audited || heldOut, definitions(facts.filter(Boolean)),
+    h("div", { className: "row actions" },
+      link(state.tally.doubted ? `Review ${plural(state.tally.doubted, "doubted label")}` : "Review your labels", "texts?status=doubted", "button"),
+      link("Review the unsure texts", "texts?status=review", "button")));
 }
 
 function rounds() {
-  return section("Round by round", h("ol", { className: "rounds" }, state.rounds.map(({ rows, estimate }, place) => {
+  return section("Round by round, on your labelled texts", h("ol", { className: "rounds" }, state.rounds.map(({ rows, estimate }, place) => {
     const { accuracy, interval } = estimate ? balanced(estimate) : {};
-    return h("li", {}, h("span", {}, `Round ${place + 1}`), h("span", { className: "soft" }, plural(rows, "text")),
+    return h("li", {}, h("span", {}, `${place + 1}. `, h("span", { className: "soft" }, plural(rows, "text"))),
       estimate ? range(accuracy, interval) : h("span"), h("b", {}, estimate ? percent(accuracy) : "–"));
   })));
 }
@@ -90,23 +99,22 @@ function words(report) {
     const whole = each.filter((word) => !word.startsWith("##")); // the others are ends of words
     if (whole.length) byLabel.set(presentName(name), [...(byLabel.get(presentName(name)) ?? []), ...whole]);
   }
-  return byLabel.size > 0 && section("The words that stand for each label",
-    definitions([...byLabel].map(([name, each]) => [name, each.join(", ")])));
+  return byLabel.size > 0 && section("The words that stand for each label", definitions([...byLabel].map(([name, each]) => [name, each.join(", ")])));
 }
 
 function definitions(pairs) {
-  return h("dl", {}, pairs.map(([term, text]) => [h("dt", {}, term), h("dd", {}, text)]));
+  return pairs.length > 0 && h("dl", {}, pairs.map(([term, text]) => [h("dt", {}, term), h("dd", {}, text)]));
 }
 
 function tryOut(signal) {
   const inputs = state.fields.map((field) => h("input", { placeholder: fieldName(field), "aria-label": fieldName(field) }));
-  const result = h("ul", { className: "classes", "aria-live": "polite" });
+  const result = h("ul", { className: "scores", "aria-live": "polite" });
   const ask = async () => {
     fill(result, h("li", { className: "soft" }, "Asking the model…"));
     const texts = Object.fromEntries(state.fields.map((field, place) => [field, inputs[place].value]));
     const { labels, scores } = await call("try", texts).finally(() => fill(result));
-    fill(result, !labels?.length && h("li", { className: "soft" }, "The model gives this text no label."), scores.map(([id, share]) => h("li", {},
-      h("span", {}, nameOf(id) ?? "A deleted label"), h("span", { className: "soft" }, percent(share)), h("progress", { value: share }))));
+    fill(result, !labels?.length && h("li", { className: "soft" }, "No label"), scores.map(([id, share]) => h("li", {},
+      h("span", {}, nameOf(id) ?? "A label that is gone"), h("progress", { value: share, "aria-hidden": "true" }), h("b", {}, percent(share)))));
   };
   watch(() => [state.rounds.length, classNames()], () => result.firstChild && ask(), signal);
   return section("Try a text", form(ask, inputs, h("button", {}, "Classify")), result);

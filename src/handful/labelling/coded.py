@@ -1,0 +1,68 @@
+"""The present file with what is known of its texts: the coded sheet and its review queue."""
+
+from pathlib import Path
+
+from handful.errors import HandfulError
+from handful.labelling.project import Project
+from handful.labelling.store import Store
+from handful.model.coded_sheet import Coding, Columns, ReviewQueue
+from handful.model.predictions import Predictions
+from handful.tables import check_output, write_extended
+from handful.tables.headings import AUDIT_LABEL, LABEL
+
+
+def coding(predictions: Predictions, *, cautious: bool) -> Coding:
+    """That of ``handful predict --labelled`` or, if ``cautious``, of that with ``--review``."""
+    plain, has_novelty = Coding(status=True), predictions.novelty is not None
+    return plain.for_review(predictions.decision, has_novelty=has_novelty) if cautious else plain
+
+
+def review_queue(project: Project) -> list[str]:
+    keys = project.store.pool.row_keys
+    return [keys[row] for row in ReviewQueue().add(_coded(project, cautious=True), keys).rows()]
+
+
+def write_labels(store: Store, path: Path) -> None:
+    _write(store, _labels(store), path)
+
+
+def write_sheet(project: Project, path: Path, *, cautious: bool) -> None:
+    store = project.store
+    classes = [label or 0 for label in store.classes.aliases("model").values()]
+    if 0 in classes or (store.answers.multi_label and len(set(classes)) < len(classes)):
+        raise HandfulError("The model still gives a label that is gone. Train again.")
+    _write(store, _labels(store) | _coded(project, cautious=cautious), path)
+
+
+def all_predictions(project: Project, keys: list[str]) -> Predictions:
+    """For whole files, which only a job may predict, since it can be followed and cancelled."""
+    project.background.check_model()
+    if set(keys) - {""} - project.store.rounds.outputs.keys():
+        raise HandfulError("The model has not predicted every text yet.")
+    return project.model.predictions(keys)
+
+
+def _coded(project: Project, *, cautious: bool) -> Columns:
+    store, names = project.store, project.store.classes.names()
+    predictions = all_predictions(project, keys := store.pool.row_keys)
+    given = [store.named(store.answers[key].labels, names) for key in keys]
+    return coding(predictions, cautious=cautious).columns(predictions, given)
+
+
+def _labels(store: Store) -> Columns:
+    """Only the rows that were drawn have an ``audit_label``, so that they stay a random sample."""
+    file, names = store.files.current, store.classes.names()
+    answers, drawn = [store.answers[key] for key in file.pool.row_keys], set(file.draw.drawn().rows)
+    audited = (each.labels if row in drawn else None for row, each in enumerate(answers))
+    return {
+        LABEL: [store.named(each.training_labels, names) for each in answers],
+        AUDIT_LABEL: [store.named(labels, names) for labels in audited],
+    }
+
+
+def _write(store: Store, columns: Columns, path: Path) -> None:
+    file = store.files.current
+    store.files.check_unchanged(file)
+    check_output(path, file.pool.table)
+    rows, labels = zip(*columns.values(), strict=True), list(store.classes.names().values())
+    write_extended(file.pool.table, list(columns), rows, path, labels=labels)

@@ -1,0 +1,1 @@
+"""What the page can ask and change. It is private: only the page that ships with it calls it."""
