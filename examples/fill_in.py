@@ -1,4 +1,7 @@
-"""Stands in for you: fills in the labels of a file that `handful select` wrote."""
+"""Stands in for you: fills in the labels of a file that `handful select` wrote.
+
+With --after-split it tells calendar bugs from other bugs, as the tutorial's April does.
+"""
 
 import csv
 import sys
@@ -8,7 +11,12 @@ from typing import Any
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-ANSWERS = {"id": "answers.csv", "Ticket": "feedback-answers.csv"}  # by the first column's name
+HERE = Path(__file__).parent
+ANSWERS = {
+    "messages.csv": "answers.csv",
+    "feedback.xlsx": "feedback-answers.csv",
+    "april.xlsx": "feedback-answers.csv",
+}
 
 
 def read(path: Path) -> list[list[Any]]:
@@ -30,11 +38,18 @@ def write(path: Path, rows: list[list[Any]]) -> None:
             csv.writer(file).writerows(rows)
 
 
-todo = Path(sys.argv[1])
+def labels_by_text(*, after_split: bool) -> dict[str, str]:
+    """A pool's rows start with an id and end with the text. Its answers start with that id."""
+    found = {}
+    for pool, answers in ANSWERS.items():
+        label_of = {row[0]: row[-1 if after_split else 1] for row in read(HERE / answers)}
+        rows = ((str(row[0]).removesuffix(".0"), row[-1]) for row in read(HERE / pool))
+        found |= {text: label_of[number] for number, text in rows if number in label_of}
+    return found
+
+
+todo, labels = Path(sys.argv[1]), labels_by_text(after_split="--after-split" in sys.argv)
 header, *rows = read(todo)
-answers = dict(read(Path(__file__).with_name(ANSWERS[header[0]])))
-column = header.index("audit_label" if "audit_label" in header else "label")
-for row in rows:
-    row[column] = answers[str(int(row[0]))]
-write(todo, [header, *rows])
+text = header.index("Message" if "Message" in header else "text")
+write(todo, [header, *([*row[:-1], labels[row[text]]] for row in rows)])
 print(f"Filled in {len(rows)} labels.")
