@@ -1,60 +1,24 @@
-"""From a model to a coded sheet, a review, thresholds and shares, in files and in Python."""
+"""From a model to a coded sheet, a review and thresholds, in files and in Python."""
 
-import csv
-import datetime
 import json
-import random
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import openpyxl
-import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
 import handful
-from handful import HandfulError, HandfulWarning
+from handful import HandfulError
 from handful.serving.guard import Access
 from handful.serving.server import create_app
 from handful.storage.opening import open_predictor
+from tests.cli.job import FAST, NEW, SAMPLE, TRUE, fill, write
 from tests.release.observing import FROZEN
-from tests.tiny import LABELS, SEVERAL, SUBJECTS, TEXTS
+from tests.tiny import LABELS, TEXTS
 
-FAST = ["--recipe=fast", "--set=encoder=none"]
-# New texts in unequal shares. People call "cake" weather, so that label cannot be trusted.
-WORDS = random.Random(0).choices(["cat", "dog", "bird", "soup", "rice", "cake", "fog"], k=600)
-NEW = [f"the {word} {number}" for number, word in enumerate(WORDS)]
-TRUE = [
-    "weather" if word == "cake" else next(x for x, own in SUBJECTS.items() if word in own)
-    for word in WORDS
-]
-SAMPLE = sorted(random.Random(1).sample(range(600), 200))
-
-
-def write(path, header, rows):
-    with Path(path).open("w", newline="") as file:
-        csv.writer(file).writerows([header.split(), *rows])
-
-
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    for name, X, y in [("model", TEXTS, LABELS), ("several", [*SEVERAL], [*SEVERAL.values()])]:
-        handful.Classifier(recipe="fast", settings={"encoder": None}).fit(X, y).save(folder / name)
-    return folder
-
-
-@pytest.fixture(autouse=True)
-def _files(run, folders):
-    shutil.copytree(folders, ".", dirs_exist_ok=True)
-    sites = ["North", "South", "south "]
-    rows = [
-        (text, sites[i % 3], f"{13 + i % 9}/0{1 + i // 300}/2026") for i, text in enumerate(NEW)
-    ]
-    write("new.csv", "text site date", rows)
-    write("audit.csv", "text row audit_label", [(NEW[i], i, TRUE[i]) for i in SAMPLE])
+pytestmark = pytest.mark.usefixtures("job")
 
 
 def test_the_persons_label_wins_and_the_last_of_them(run, read_csv):
@@ -90,16 +54,20 @@ def test_a_review_is_filled_in_and_trained_on(run, read_csv):
     write("in.csv", "text", [["the cat"], ["zebra"], ["the fog"], ["cat soup"], ["N/A"]])
     model = handful.load("model")
     least = model.predict_proba(["the cat", "the fog"]).max(1).min() - 1e-5
-    run("predict", "model", "in.csv", "--min-confidence", least, "--review=r.xlsx", "-oout.csv")
+    limits = ["--min-confidence", least, "--max-novelty=1"]
+    run("predict", "model", "in.csv", *limits, "--review=r.xlsx", "-oout.csv")
     book = openpyxl.load_workbook("r.xlsx")
     header, *rows = book.active.values
-    assert header == ("text", "row", "status", "confidence", "suggestion", "label")
-    assert [row[:3] for row in rows] == [("zebra", 1, "unsure"), ("cat soup", 3, "unsure")]
-    assert [row[4] for row in rows] == model.predict(["zebra", "cat soup"]).tolist()
+    assert header == ("text", "row", "drawn", "status", "confidence", "suggestion", "label")
+    assert [(*row[:2], row[3]) for row in rows] == [
+        ("zebra", 1, "unsure"),
+        ("cat soup", 3, "unsure"),
+    ]
+    assert [row[5] for row in rows] == model.predict(["zebra", "cat soup"]).tolist()
     assert [bool(row["prediction"]) for row in read_csv("out.csv")] == [1, 0, 1, 0, 0]
     assert "has both a text and a label" in run("train", "r.xlsx", "-om", *FAST, status=2).err
 
-    book.active["F2"] = "animal"
+    book.active["G2"] = "animal"
     book.save("r.xlsx")
     assert "on 37 rows" in run("train", "labelled.csv", "r.xlsx", "-om", *FAST).out
     assert handful.load("m").predict(["zebra"]).tolist() == ["animal"]
@@ -131,8 +99,10 @@ def test_train_takes_the_later_label_and_no_audited_row(run):
     write("later.csv", "text label audit_label", rows)
     said = run("train", "labelled.csv", "audit.csv", "later.csv", "-o", "m", *FAST).err
     assert "audit.csv is an audit, so it is left out" in said
-    assert json.loads(Path("m/handful.json").read_text())["counts"] == [12, 13, 12]
-    assert not any(open_predictor(Path("m"), "cpu").has_seen([{"text": x} for x in ["owl", *NEW]]))
+    # "the cat" has moved to food, and "the dog" was there already.
+    assert json.loads(Path("m/handful.json").read_text())["counts"] == [11, 13, 12]
+    seen = open_predictor(Path("m"), "cpu").seen
+    assert seen.among({"text": x} for x in ["the cat", "owl", *NEW]) == [True] + [False] * 601
     assert "is an audit" in run("train", "audit.csv", "-o", "n", *FAST, status=2).err
 
 
@@ -180,55 +150,6 @@ def test_a_model_of_the_first_release_can_keep_thresholds(run, name):
     assert open_predictor(Path("old"), "cpu").decision.precision == 0.8
 
 
-def test_shares_by_site_and_by_month(run):
-    ask = ["shares", "model", "new.csv", "--json"]
-    found = json.loads(run(*ask, "--audit=audit.csv", "--by=site", "-o", "shares.xlsx").out)
-    assert {name: x["rows"] for name, x in found["groups"].items()} == {"North": 200, "South": 400}
-    for label, count in Counter(TRUE).items():
-        low, high = found["shares"][label]["interval"]
-        assert low < count / 600 < high < low + 0.12
-    book = openpyxl.load_workbook("shares.xlsx")
-    first = list(book["shares"].values)[1]
-    assert first[:3] == ("(all)", "animal", round(found["shares"]["animal"]["share"], 4))
-    assert len(book["chart"]._images) == 1
-
-    frame = pd.read_csv("new.csv").assign(label=pd.Series({i: TRUE[i] for i in SAMPLE}))
-    ours = handful.load("model").shares(frame.text, frame.label, by=frame.site)
-    assert json.loads(json.dumps(ours)) == found
-
-    result = run(*ask, "--by=date")
-    assert list(json.loads(result.out)["groups"]) == ["2026-01", "2026-02"]
-    assert json.loads(result.out)["shares"]["food"]["interval"] is None
-    assert "no interval" in result.err
-    with pytest.warns(HandfulWarning, match="no interval"):
-        dates = pd.to_datetime(frame.date, dayfirst=True).to_numpy()
-        assert handful.load("model").shares(NEW, by=dates) == json.loads(result.out)
-
-
-def test_a_groups_name_stays_text(run, read_csv):
-    write("in.csv", "text site", [("the cat", "=1+1"), ("the fog", "$\\x$<b>")])
-    for output in ("out.csv", "out.xlsx", "out.svg"):
-        shown = run("shares", "model", "in.csv", "--by=site", "-o", output).out
-    assert "* Thin" in shown
-    assert read_csv("out.csv")[-1]["site"] == "'=1+1"
-    assert openpyxl.load_workbook("out.xlsx").active["A10"].data_type == "s"
-    assert "$\\x$&lt;b&gt;" in Path("out.svg").read_text(encoding="utf-8")
-
-
-def test_each_month_may_have_an_audit_of_its_own_size(run):
-    for name, word, label, n in [("jan", "cat", "animal", 150), ("feb", "fog", "food", 30)]:
-        texts = ["the rice" if i % 2 else f"the {word} {i}" for i in range(300)]
-        day = datetime.date(2026, 1 + (name == "feb"), 1)
-        pd.DataFrame({"text": texts, "day": day}).to_excel(f"{name}.xlsx", index=False)
-        rows = [(texts[i], i, "food" if i % 2 else label) for i in range(n)]
-        write(f"{name}.csv", "text row audit_label", rows)
-    ask = ["shares", "model", "jan.xlsx", "feb.xlsx", "--json", "--audit=jan.csv"]
-    assert "no row of 'feb.xlsx'" in run(*ask, status=2).err
-    found = json.loads(run(*ask, "--audit=feb.csv", "--by=day").out)
-    assert found["shares"]["animal"]["share"] == pytest.approx(0.25, abs=0.02)
-    assert list(found["groups"]) == ["2026-01", "2026-02"]
-
-
 def test_several_labels_a_text(run):
     pairs = [("cat", "soup"), ("dog", "fog"), ("card", "topic")] * 60
     texts = [f"the {one} {other} {i}" for i, (one, other) in enumerate(pairs)]
@@ -241,12 +162,13 @@ def test_several_labels_a_text(run):
     assert shares == pytest.approx([2 / 3, 1 / 3, 0], abs=0.02)
 
     run("evaluate", "several", "some.json", "--precision=0.8", "--save")
-    run("predict", "several", "all.json", "--labelled=some.json", "--review=r.json", "-oout.json")
+    flags = ["--labelled=some.json", "--max-novelty=1", "--review=r.json"]
+    run("predict", "several", "all.json", *flags, "-oout.json")
     out = [(x["prediction"], x["status"]) for x in json.loads(Path("out.json").read_text())]
     assert out[90:] == [(x, "labelled") for x in labels[90:]]
     assert out[30:33] == [
         (["animal", "food"], "predicted"),
-        (["animal"], "unsure"),
+        (None, "unsure"),  # and not a part of its answer
         ([], "predicted"),
     ]
     assert ["animal", "weather"] in [
@@ -260,7 +182,7 @@ def test_several_labels_a_text(run):
     ("command", "message"),
     [
         ("shares model pool.csv --audit audit.csv", "not from this pool"),
-        ("shares model pool.csv new.csv --audit labelled.csv", "was trained on 36"),
+        ("shares model pool.csv new.csv --audit labelled.csv", "no row of 'new.csv'"),
         ("shares model new.csv ./new.csv", "twice"),
         ("shares model new.csv --by ward", "no column 'ward'"),
         ("shares model new.csv -o out.doc", "must end in"),
@@ -287,3 +209,80 @@ def test_python_refuses_labels_that_do_not_line_up():
         model.shares(NEW, TRUE[:2])
     with pytest.raises(HandfulError, match="keys 600"):
         model.answers(NEW, {600: "food"})
+
+
+def test_a_review_has_each_text_once_and_the_novel_ones_too(run, read_csv):
+    model = handful.load("model")
+    texts = [*TEXTS[::4], *["lost card"] * 20, "Lost  card", "not urgent", "topic is about"]
+    write("in.csv", "text", [[text] for text in texts])
+    said = run("predict", "model", "in.csv", "--review=r.csv", "-oout.csv").err
+    rows, queue = read_csv("out.csv"), read_csv("r.csv")
+    is_novel = (model.novelty(texts) > 0.99).tolist()
+    assert any(is_novel)
+    assert [row["status"] == "novel" for row in rows] == is_novel
+    assert f"Left {sum(is_novel)} predictions blank for a novelty above 0.99" in said
+    unanswered = {" ".join(x["text"].lower().split()) for x in rows if not x["prediction"]}
+    assert sorted(row["text"] for row in queue) == sorted(unanswered)
+    assert [int(row["row"]) for row in queue] == sorted(model.review(texts))
+
+
+def test_the_true_coverage_is_told_and_an_unanswered_row_keeps_its_suggestion(run, read_csv):
+    said = run("evaluate", "model", "audit.csv", "--precision=0.9", "--save").out
+    run("predict", "model", "new.csv", "-o", "out.csv")
+    rows = read_csv("out.csv")
+    coverage = np.mean([bool(rows[i]["prediction"]) for i in SAMPLE])
+    assert f"{coverage:.0%} of texts get an answer" in said
+    assert "No text gets 'food'" in said
+    assert {(x["prediction"], x["suggestion"]) for x in rows if "soup" in x["text"]} == {
+        ("", "food")
+    }
+
+
+def test_none_of_these_needs_its_threshold_like_any_answer(run, read_csv):
+    texts = [f"the {word} {i}" for i, word in enumerate(["cat", "card topic"] * 80)]
+    write("in.csv", "text", [[text] for text in texts])
+    run("select", "in.csv", "--audit", "-n", 120, "-o", "drawn.csv")
+    fill("drawn.csv", lambda text: "animal" if "cat" in text else "food; weather")
+    assert handful.load("several").predict(texts[1:2]).tolist() == [[]]
+    run("evaluate", "several", "drawn.csv", "--precision=0.8", "--save")
+    run("predict", "several", "in.csv", "-o", "out.csv")
+    assert {(x["prediction"], x["status"], x["suggestion"]) for x in read_csv("out.csv")} == {
+        ("animal", "predicted", ""),
+        ("", "unsure", "(none)"),
+    }
+
+
+def test_a_sheet_remembers_its_text_column(run):
+    write("two.csv", "Best Worst", zip(NEW[:60], NEW[60:120], strict=True))
+    for column in ("Best", "Worst"):
+        flags = [f"--text-column={column}", "--strategy=random", "-n", 20]
+        run("select", "two.csv", *flags, "-o", f"{column}.csv")
+    asked = [row[x] for x in ("Best", "Worst") for row in fill(f"{x}.csv", text=x)]
+    run("train", "Best.csv", "Worst.csv", "-o", "m", *FAST)
+    seen = open_predictor(Path("m"), "cpu").seen.among({"text": text} for text in NEW[:120])
+    assert seen == [text in asked for text in NEW[:120]]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "select new.csv --audit -o sheet.csv",
+        "select new.csv --strategy random -n 9 -o sheet.csv",
+        "predict model new.csv --min-confidence 1 --review sheet.csv",
+    ],
+)
+def test_no_flag_replaces_a_sheet_that_holds_labels(run, command):
+    run(*command.split())
+    run(*command.split(), "--force")  # it holds none yet
+    fill("sheet.csv", lambda text: "food" * text.endswith(tuple("02468")))
+    before = Path("sheet.csv").read_bytes()
+    for other in (
+        command,
+        "predict model new.csv -o sheet.csv",
+        "shares model new.csv -o sheet.csv",
+    ):
+        for flags in ([], ["--force"]):
+            said = run(*other.split(), *flags, status=2).err
+            assert "which no flag replaces" in said
+            assert "--force" not in said
+    assert Path("sheet.csv").read_bytes() == before

@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from handful.quality.metrics import evaluate
+from handful.quality.comparison import compare
+from handful.quality.metrics import Sample, measure
+
+
+def evaluate(*columns):
+    return measure(Sample(*columns))
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -93,3 +98,26 @@ def test_the_interval_holds_the_true_macro_f1_of_a_good_model_on_few_rows(shares
         low, high = evaluate(true, predicted, np.ones(n_rows), [0, 1]).macro_f1_interval
         n_held += low <= truth <= high
     assert n_held >= 54
+
+
+def test_weighted_figures_equal_scikit_learns():
+    random = np.random.default_rng(0)
+    (truths, answers), weights = random.integers(3, size=(2, 80)).tolist(), random.uniform(1, 9, 80)
+    result = evaluate(truths, answers, np.ones(80), [0, 1, 2], weights)
+    given = {"y_true": truths, "y_pred": answers, "sample_weight": weights}
+    assert result.accuracy == pytest.approx(metrics.accuracy_score(**given))
+    assert result.macro_f1 == pytest.approx(metrics.f1_score(**given, average="macro"))
+
+
+def test_a_paired_interval_holds_and_is_narrower_than_an_unpaired_one():
+    random, n_held = np.random.default_rng(0), 0
+    for _ in range(40):  # both are right on 75% of rows, the first alone on 8%, the other on 3%
+        cases = random.choice(4, 150, p=[0.75, 0.08, 0.03, 0.14])
+        first, other = (
+            Sample([True] * 150, np.isin(cases, right).tolist(), np.ones(150), [False, True])
+            for right in ([0, 1], [0, 2])
+        )
+        low, high = compare(first, other)["accuracy"].interval
+        n_held += low <= 0.05 <= high
+        assert high - low < 2 * 1.96 * np.sqrt((0.83 * 0.17 + 0.78 * 0.22) / 150)
+    assert n_held >= 37

@@ -31,5 +31,5 @@ def test_the_sheet_has_a_column_of_its_own_for_the_labels(run, read_csv):
     said = run("select", "labelled.csv", "--audit", "-n", 5, "-o", "audit.csv").err
     rows = read_csv("audit.csv")
     assert [int(row["row"]) for row in rows] == handful.select(TEXTS, audit=True, n=5)
-    assert list(rows[0]) == ["text", "label_original", "row", "audit_label"]
+    assert list(rows[0]) == ["text", "label_original", "row", "drawn", "audit_label"]
     assert said.endswith("handful shares model labelled.csv --audit audit.csv\n")

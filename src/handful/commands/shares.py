@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -51,15 +52,14 @@ def shares_of_files(
         groups = {x: find_groups([c for t in tables for c in _cells(t, x)], x) for x in columns}
         model = open_predictor(folder, device)
         read = [(table, find_fields(table, model.fields, model.columns)) for table in tables]
+        weights = np.hstack([_weights(model, *each, weight) for each in read]) if weight else None
         shares = shares_of_pool(
             model,
             {table.name: partial(read_records, table, fields) for table, fields in read},
             annotations_for(model, audits, options, "audit") if audits else None,
             annotations_for(model, labelled, options, None, read[0][1]),
             by=groups,
-            weights=np.hstack([_weights(model, *each, weight) for each in read])
-            if weight
-            else None,
+            weights=weights,
             n_quotes=n_quotes,
         )
         if output:
@@ -76,5 +76,8 @@ def _cells(table: Table, by: str) -> list[Cell]:
 
 def _weights(model: Predictor, table: Table, fields: Fields, column: str) -> Floats:
     has_text = [not is_blank(x, model.decision.ignore) for x in read_records(table, fields)]
-    cells = cells_of(table, column, "--weight")
-    return read_weights(cells, np.array(has_text, bool), f"{table.name}: {column}")
+
+    def place(position: int) -> str:
+        return table.place(next(islice(table.numbered_rows(), position, None))[0])
+
+    return read_weights(cells_of(table, column, "--weight"), np.array(has_text), column, place)

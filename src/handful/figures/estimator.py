@@ -6,7 +6,7 @@ Arrays have a column for each label. Those with two rows hold a low side and a h
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
+from scipy.special import betaincinv
 
 from handful.audits.audit import Audit
 from handful.quality.intervals import Z, wilson_interval
@@ -38,7 +38,7 @@ class Evidence:
     def interval(self) -> Floats:
         """95%: Wilson's, which Jeffreys' extends at the smallest counts."""
         hits, misses = self.ends * self.sizes + 0.5, (1 - self.ends) * self.sizes + 0.5
-        jeffreys = OUTWARD * (scipy.stats.beta.ppf([[0.025], [0.975]], hits, misses) - self.ends)
+        jeffreys = OUTWARD * (betaincinv(hits, misses, [[0.025], [0.975]]) - self.ends)
         margins = np.maximum(wilson_margins(self.ends, self.sizes, Z), jeffreys)
         return self.of_all((self.ends + OUTWARD * margins).clip(*self.limits))
 
@@ -106,11 +106,8 @@ class Corrector:
     def _evidence(self, rows: Mask) -> Evidence:
         weights, is_own = self._counter.weights, rows[self._audit.rows]
         audit, truths = self._audit.take(is_own), self._truths[is_own]
-        own, total, answered = (
-            weights[audit.rows],
-            weights[rows].sum() or 1,
-            audit.answered[:, None],
-        )
+        own, total = weights[audit.rows], weights[rows].sum() or 1
+        answered = audit.answered[:, None]
         limits = np.stack([own @ truths, total - own @ (answered & ~truths)]).clip(0, total) / total
         if len(audit.rows) < 2:
             counted = weights[rows] @ self._counter.answers[rows] / total
@@ -124,9 +121,11 @@ class Corrector:
 
         sides = [assuming(0), assuming(1)]
         sizes = np.stack([self._size(*side, audit, own) for side in sides])
+        # A drawn row that is gone could have been the model's worst false alarm, or a whole miss.
         lost = min((1 / audit.lost).sum() * weights.mean() / total, 1)
-        ends = (1 - lost) * np.stack([shares for shares, _ in sides]) + [[0], [lost]]
-        return Evidence(assuming(probabilities)[0], ends, sizes, limits)
+        if_lost = mean_guess + np.stack([-self._top_guesses, np.ones_like(mean_guess)])
+        ends = (1 - lost) * np.stack([shares for shares, _ in sides]) + lost * if_lost
+        return Evidence(assuming(probabilities)[0], ends.clip(*limits), sizes, limits)
 
     def _size(self, shares: Floats, errors: Floats, audit: Audit, weights: Floats) -> Floats:
         """As many plain rows as would give the same variance.

@@ -87,12 +87,8 @@ def find_shares(
     estimator = _corrector(counter, columns, predictions, audit, grouping) if audit else counter
 
     def described(estimate: ShareEstimate) -> Shares:
-        own = columns.describe(estimate)
-        return (
-            own
-            if weights is None
-            else replace(own, effective_rows=round(estimate.effective_rows, 1))
-        )
+        base = None if weights is None else round(estimate.effective_rows, 1)
+        return replace(columns.describe(estimate), effective_rows=base)
 
     whole = replace(
         described(estimator.estimate(np.ones(len(rows), bool))),
@@ -151,7 +147,11 @@ class _Columns:
     def fitted(self, estimate: ShareEstimate) -> ShareEstimate:
         """With shares that add up as they must: a net is at most the sum of its labels."""
         own, nets = np.split(estimate.shares, [len(self.labels)])
-        own = self._kind.as_shares(own)
+        known, evidence = np.zeros_like(own), estimate.evidence
+        if evidence:  # what people have labelled is not scaled
+            known = evidence.of_all(evidence.limits)[0, : len(own)]
+        room = max(1 - known.sum(), 1e-9)
+        own = known + room * self._kind.as_shares((own - known).clip(0) / room)
         parts = own[:, None] * self._members
         least = parts.max(0) if self._kind.multi_label else parts.sum(0)
         return replace(estimate, shares=np.hstack([own, nets.clip(least, parts.sum(0))]))

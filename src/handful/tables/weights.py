@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,12 @@ from handful.tables.cells import Cell, as_text
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
-def read_weights(cells: Sequence[Cell], needed: Mask, column: str) -> Floats:
+def read_weights(
+    cells: Sequence[Cell],
+    needed: Mask,
+    column: str,
+    place: Callable[[int], str] = "position {}".format,
+) -> Floats:
     """A number of 0 or more for each row. One with no text is not ``needed``, and gets 0."""
     texts = [as_text(cell).strip() for cell in cells]
     with_commas = [text for text in texts if "," in text]
@@ -30,7 +35,7 @@ def read_weights(cells: Sequence[Cell], needed: Mask, column: str) -> Floats:
             weights[row] = math.nan
         if not 0 <= weights[row] < math.inf:
             raise HandfulError(
-                f"{column!r} has {texts[row]!r} in data row {row + 1}, which has a text. Give "
+                f"{column!r} has {texts[row]!r} at {place(int(row))}, which has a text. Give "
                 "every such row a weight of 0 or more."
             )
     return weights
