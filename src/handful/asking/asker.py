@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -11,13 +12,14 @@ from typing import Any
 from handful import defaults
 from handful._util.progress import track
 from handful._util.sampling import check_count
+from handful.annotations import as_examples
 from handful.asking.client import Client, Refused
 from handful.asking.journal import AnswerJournal, key_of
 from handful.asking.question import MAX_TEXT_CHARACTERS, Question
 from handful.errors import HandfulError, note, plural, warn
 from handful.records import Examples, Label, Record, RowLabel, copy_key, is_blank
 from handful.tables import TaskSource, read_task, to_records
-from handful.tables.examples import to_examples
+from handful.tables.given import given_annotations
 from handful.task import Task
 
 _MAX_FAILURES_AT_THE_START = 20
@@ -29,7 +31,8 @@ def ask(
     task: TaskSource,
     url: str,
     llm: str,
-    labelled: tuple[Any, Any] | None = None,
+    labelled: Any = None,
+    multi_label: bool = False,
     concurrency: int = defaults.ASK_CONCURRENCY,
     journal: str | os.PathLike[str] | None = None,
 ) -> list[Label | list[Label] | None]:
@@ -43,19 +46,24 @@ def ask(
         task: The codebook: a table's or a TOML file's path, or a dict.
         url: The address of an OpenAI-compatible server, such as ``"http://localhost:11434/v1"``.
         llm: The model's name on that server.
-        labelled: Texts and their labels, of which the LLM is shown a few as examples.
+        labelled: People's labels, of which the LLM is shown a few as examples: a pair
+            ``(texts, labels)``, a labelled file's path, or a dict by position in ``texts``.
+        multi_label: Whether a text has any number of labels, if the codebook does not say so.
         concurrency: The most requests that are under way at once.
         journal: A file that keeps each answer as it comes, so that no later call asks it again.
     """
     definition = read_task(task)
+    definition = replace(definition, multi_label=definition.multi_label or multi_label)
     records, fields = to_records(texts, definition.fields)
-    examples = None if labelled is None else to_examples(labelled, definition, [*fields], fields)
-    asker = Asker(definition, url, llm, examples, concurrency)
+    given = given_annotations(labelled, records, definition, [*fields], fields, "training")
+    asker = Asker(definition, url, llm, as_examples(given, fields), concurrency)
     answers = asker.answers(records, None if journal is None else Path(journal))
     return [list(each) if isinstance(each, tuple) else each for each in answers]
 
 
 class Asker:
+    """Puts one ``Question`` about each of many texts to one LLM."""
+
     def __init__(
         self, task: Task, url: str, llm: str, examples: Examples | None, concurrency: int
     ) -> None:
