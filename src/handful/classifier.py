@@ -173,7 +173,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         folder: str | os.PathLike[str],
         *,
         pool: Any,
-        labelled: tuple[Any, Any] | None = None,
+        labelled: Any = None,
         student: str | os.PathLike[str] | None = None,
         max_rows: int = MAX_EXPORT_ROWS,
         force: bool = False,
@@ -181,7 +181,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         """Distil the model into a small, fast one with ONNX, which ``handful.load`` opens.
 
         It learns this model's answers on up to ``max_rows`` texts of ``pool``, and from
-        ``labelled``: texts and their labels. Returns the figures of ``handful export --json``.
+        people's labels in ``labelled``. Returns the figures of ``handful export --json``.
         """
         from handful.export import require_onnx  # not at the top: it is an extra
 

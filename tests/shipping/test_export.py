@@ -15,7 +15,7 @@ from handful.export.card import write_card
 from handful.export.check import Check, _agreement, check_learned, choose
 from handful.model.decision import Decision
 from tests.release.observing import FROZEN
-from tests.shipping.conftest import FILLERS, POOL, export, write_lines
+from tests.shipping.conftest import FILLERS, KNOWN, POOL, export, toy_student, write_lines
 from tests.tiny import LABELS, SEVERAL, SUBJECTS, TEXTS, make_tokenizer
 
 pytestmark = pytest.mark.slow
@@ -44,7 +44,7 @@ def test_the_student_learns_and_equals_the_stock_pipeline(exported, fitted):
     student = handful.load(exported)
     report = json.loads((exported / "handful.json").read_text())["report"]
     assert np.mean(student.predict(TEXTS) == fitted.predict(TEXTS)) > 0.9
-    assert (report["precision"], report["learned_rows"] + report["checked_rows"]) == ("int8", 336)
+    assert (report["precision"], report["learned_rows"] + report["checked_rows"]) == ("int8", 337)
     assert student.predict_proba(TEXTS).max(1).mean() == pytest.approx(
         fitted.predict_proba(TEXTS).max(1).mean(), abs=0.1
     )
@@ -55,6 +55,25 @@ def test_the_student_learns_and_equals_the_stock_pipeline(exported, fitted):
     assert (
         pipeline("text-classification", exported, device="cpu")("the fog")[0]["label"] == "weather"
     )
+
+
+def test_python_makes_the_same_export_as_the_command(exported, fitted, tiny, tmp_path):
+    with toy_student(tiny(pretrained=True)):
+        report = fitted.export(tmp_path, pool=POOL, labelled=([*KNOWN], [*KNOWN.values()]))
+    of_command = json.loads((exported / "handful.json").read_text())["report"]
+    assert report | {"texts_per_second": 0} == of_command | {"texts_per_second": 0}
+    np.testing.assert_array_equal(
+        *(handful.load(x).predict_proba(POOL) for x in (tmp_path, exported))
+    )
+    with pytest.raises(handful.HandfulError, match="force=True"):
+        fitted.export(tmp_path, pool=POOL)
+
+
+def test_only_its_maker_can_tell_which_labelled_texts_it_learned(exported, monkeypatch, tmp_path):
+    records = [{"text": text} for text in [TEXTS[0], "the fog the rain", "the owl"]]
+    assert handful.load(exported)._predictor().seen.among(records) == [True, True, False]
+    monkeypatch.setenv("HANDFUL_KEY_FILE", str(tmp_path / "another user's"))
+    assert handful.load(exported)._predictor().seen.among(records) is None
 
 
 def test_pairs_keep_their_order_their_length_and_the_labels_types(exported_pairs):
@@ -202,8 +221,8 @@ def refusal(run, model_folder, monkeypatch):
     Path("large.csv").write_text("\n".join(["text", *POOL]))
     monkeypatch.setattr("handful.export.distillation.stream_predictions", None)
 
-    def command(*flags, model=model_folder):
-        error = run("export", model, "--pool=large.csv", "-o", "out", *flags, status=2).err
+    def command(*flags, model=model_folder, pool="large.csv"):
+        error = run("export", model, "--pool", pool, "-o", "out", *flags, status=2).err
         assert not list(Path().glob("*out*"))
         return error
 
@@ -211,7 +230,7 @@ def refusal(run, model_folder, monkeypatch):
 
 
 def test_mistakes_are_named(refusal, exported, monkeypatch):
-    assert "only 36 distinct texts" in refusal("--pool=pool.csv")
+    assert "only 36 distinct texts" in refusal(pool="pool.csv")
     assert "only 199 distinct texts" in refusal("--max-rows=199")
     assert "is an export" in refusal(model=exported)
     assert "no model folder" in refusal("--student=./gone/student")

@@ -28,7 +28,8 @@ def serve(
     options: ReadOptions,
 ) -> None:
     """Answer predictions over HTTP."""
-    from handful.commands.known_rows import read_known
+    from handful.annotations import as_examples
+    from handful.commands.reading import annotations_for
     from handful.serving.guard import Access
     from handful.serving.listening import address_of, listen, run
     from handful.serving.server import create_app
@@ -44,7 +45,8 @@ def serve(
     with listen(host, port) as listener:
         folder = find_folder(model)
         predictor = open_predictor(folder, device)
-        known = read_known(predictor, labelled or (), options)
+        given = annotations_for(predictor, labelled or (), options, None)
+        known = as_examples(given, {}) if labelled else None
         app = create_app(predictor, model_id(folder), access, known)
         note(f"Serving {model} at {address_of(listener)} (see /docs). Ctrl-C stops it.")
         run(app, listener)

@@ -7,7 +7,7 @@ from typing import Any
 
 from handful._util.outputs import claim, work_folder
 from handful.backbones.devices import cpu_if_too_large, pick_device
-from handful.commands.known_rows import read_known
+from handful.commands.reading import annotations_for
 from handful.export.distillation import Distillation
 from handful.storage import manifest
 from handful.storage.opening import find_folder
@@ -38,9 +38,9 @@ def export_model(
         work_folder(output) as work,
     ):
         teacher = load_model(folder, pick_device(device))
-        known = read_known(teacher, labelled, options)
+        given = annotations_for(teacher, labelled, options, "training")
         texts = read_records(table, find_fields(table, teacher.fields, teacher.columns))
-        distillation = Distillation(teacher, texts, known, student, max_rows, device, seed)
+        distillation = Distillation(teacher, texts, given, student, max_rows, device, seed)
         answers = distillation.ask(teacher, work / manifest.model_id(folder))
         del teacher  # which frees its memory for the student
         return distillation.teach(answers, output)

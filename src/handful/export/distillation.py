@@ -13,6 +13,7 @@ from handful import defaults
 from handful._util.outputs import claim, keep_only, staged
 from handful._util.progress import track
 from handful._util.sampling import check_count, draw_candidates
+from handful.annotations import Annotation, as_examples
 from handful.backbones.devices import cpu_if_too_large, pick_device
 from handful.backbones.hub import licence_of, public_name, revision_of
 from handful.errors import HandfulError, listing, note, plural
@@ -30,7 +31,7 @@ from handful.records import Examples, Floats, Record, each_label, in_order
 from handful.storage import manifest
 from handful.storage.exported import ONNX
 from handful.tables import to_records
-from handful.tables.examples import to_examples
+from handful.tables.given import given_annotations
 from handful.task.language import is_english, model_for
 
 # With fewer, a student learns too little, and the check of it says too little.
@@ -53,19 +54,18 @@ def export_trained(
     force: bool,
 ) -> dict[str, Any]:
     """``Classifier.export``."""
-    texts, _ = to_records(pool, teacher.fields, teacher.columns)
-    task, known = teacher.decision.task, None
-    if labelled is not None:
-        known = to_examples(labelled, task, teacher.fields, teacher.columns)
+    fields, columns = teacher.fields, teacher.columns
+    texts, _ = to_records(pool, fields, columns)
+    given = given_annotations(labelled, texts, teacher.decision.task, fields, columns, "training")
     base = None if student is None else os.fspath(student)
     manifest.check_replaceable(output)
     with claim(output, force=force, folder=True, also_read=[base]):
-        distillation = Distillation(teacher, texts, known, base, max_rows, device, seed)
+        distillation = Distillation(teacher, texts, given, base, max_rows, device, seed)
         return distillation.teach(distillation.ask(teacher), output)
 
 
 class Distillation:
-    """It refuses what it can before the work: ``ask`` the teacher, and ``teach`` the student.
+    """Checks its inputs at once. Then ``ask`` the teacher, and ``teach`` the student its answers.
 
     The first rows are kept aside, to calibrate and check the student on. The labelled ones come
     next, since the student's first fit reads only so many.
@@ -75,13 +75,13 @@ class Distillation:
         self,
         teacher: Model,
         pool: Iterable[Record],
-        known: Examples | None,
+        given: Sequence[Annotation],
         student: str | None,
         max_rows: int,
         device: str | None,
         seed: int,
     ) -> None:
-        self._known = known = known or Examples([], [], {}, [])
+        self._known = known = as_examples(given, {})
         _check_labels(known, teacher)
         limit, ignore = check_count("max_rows", max_rows, 1), teacher.decision.ignore
         drawn = draw_candidates(pool, limit, seed, known.records, ignore).records
@@ -105,7 +105,7 @@ class Distillation:
             "max_length": self._student.max_length,
             "whole_text": True,
             "decision": self._decision.to_json(),
-            "seen": teacher.seen.keyed().marks,
+            "seen": teacher.seen.including(known.records).keyed().marks,
             "student": public_name(base),
             "student_revision": revision_of(base),
             "student_licence": licence_of(base),
