@@ -12,7 +12,10 @@ from distributed import Client, LocalCluster
 
 from handful._util.cluster import Cluster
 from handful.model.journal import Journal
+from tests.release.observing import FROZEN
 from tests.tiny import TEXTS
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +71,17 @@ def test_predictions_stay_whole_and_in_order_when_a_worker_is_killed(
     # The other worker takes the freed core, and two threads round differently.
     there, here = pd.read_csv("there.csv"), pd.read_csv("here.csv")
     pd.testing.assert_frame_equal(there, here, rtol=0, atol=2e-6)
+
+
+def test_workers_predict_and_explain_several_files(run, cluster, monkeypatch):
+    job = ["predict", FROZEN / "models" / "export", "pool.csv", "labelled.csv", "--explain"]
+    run(*job, "-o", "here")
+    # This process may still check that the model works, but it may read no text.
+    monkeypatch.setattr("handful.explaining.explainer.predict_rows", None)
+    monkeypatch.setattr("handful.commands.coder.stream_predictions", None)
+    run(*job, "-o", "there", "--scheduler", cluster.scheduler_address)
+    for name in ("pool.csv", "labelled.csv"):
+        assert Path("there", name).read_bytes() == Path("here", name).read_bytes()
 
 
 def test_only_a_few_items_are_read_ahead(cluster):

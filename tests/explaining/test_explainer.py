@@ -5,8 +5,9 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import handful
-from handful.explaining.explainer import Explainer
+from handful.explaining.explainer import Explainer, because_cells
 from handful.model.decision import Decision
+from handful.model.predictions import predict_rows
 from handful.model.predictor import Outputs
 from handful.records import Examples
 from tests.release.observing import FROZEN
@@ -136,8 +137,10 @@ def test_similarity_is_tf_idf_and_the_overlap_of_the_answers():
 def test_an_export_gives_a_sheets_columns():
     model = handful.load(FROZEN / "models" / "export")._predictor()
     explainer = Explainer(model, Examples(as_records(TEXTS), LABELS, {}, LABELS))
-    columns = explainer.columns(as_records(["we saw the fog", "N/A"]))
-    assert columns["because"][0].split("; ")[0] == "fog"
-    assert columns["similar"] == ["we saw the fog today", None]
-    assert columns["similar_answer"] == ["weather", None]
-    assert Explainer(model).columns([]) == {"because": []}
+    records = as_records(["we saw the fog", "N/A"])
+    words, blank = because_cells(model, records)
+    assert (words.split("; ")[0], blank) == ("fog", None)
+    assert explainer.similar_columns(records, predict_rows(model, records)) == {
+        "similar": ["we saw the fog today", None],
+        "similar_answer": ["weather", None],
+    }

@@ -2,23 +2,27 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from handful._util.cluster import Cluster
+from handful._util.kept_lines import kept_lines
 from handful._util.outputs import STANDARD_STREAM, keep_only, work_folder
 from handful._util.per_process import loaded_once
-from handful._util.progress import Advance, track
+from handful._util.progress import Advance, ignore, track
 from handful.annotations import Origin, as_examples
 from handful.commands.reading import annotations_for
 from handful.errors import note, plural, warn
-from handful.explaining.explainer import Explainer
+from handful.explaining.explainer import Explainer, because_cells, in_parts
 from handful.model.coded_sheet import Coding, Columns, ReviewQueue
+from handful.model.decision import Decision
 from handful.model.journal import Journal
 from handful.model.predictions import (
     Predictions,
@@ -27,7 +31,7 @@ from handful.model.predictions import (
     stream_predictions,
 )
 from handful.model.predictor import Predictor, chunked
-from handful.records import Examples, Record, RowLabel, copy_key
+from handful.records import Examples, Record, RowLabel, copy_key, each_label
 from handful.storage.manifest import is_export, model_id
 from handful.storage.opening import open_predictor
 from handful.tables import Fields, ReadOptions, Table, find_fields, read_records, write_extended
@@ -37,6 +41,9 @@ from handful.tables.sheets import write_sheet
 _N_BLANK_ROWS_NAMED = 5
 _MANY_ROWS = 10_000
 _ID_LENGTH = 12
+
+Result = TypeVar("Result", bound=Sized)
+_Work: TypeAlias = Callable[[Predictor, Sequence[Record]], Result]
 
 
 class Extras(NamedTuple):
@@ -71,12 +78,17 @@ class Coder:
         if self.labelled and self._known is None:
             given = annotations_for(self.model, self.labelled, self.options, None, fields)
             self._known = as_examples(given, fields)
-        names = list(self._columns(self.coding, predict_rows(self.model, []), []))
+        names = list(self._columns(self.coding, predict_rows(self.model, []), [], iter([])))
+        like = [_example_cell(name, self.model.decision) for name in names]
         tally, queue, with_status = _Tally(), ReviewQueue(), replace(self.coding, status=True)
 
-        def cells(chunks: Iterable[Predictions]) -> Iterator[Sequence[object]]:
+        def cells(job: Path | None, advance: Advance) -> Iterator[Sequence[object]]:
+            # Explaining takes many times as long as predicting, so it alone moves the bar.
+            explain = self.extras.explain
+            because = self._because(answers, fields, job, advance) if explain else iter([])
+            chunks = self._predictions(answers, fields, job, ignore if explain else advance)
             for chunk, records in zip(chunks, chunked(read_records(answers, fields)), strict=False):
-                tally.add(columns := self._columns(with_status, chunk, records))
+                tally.add(columns := self._columns(with_status, chunk, records, because))
                 if review:
                     queue.add(columns, map(copy_key, records))
                 yield from zip(*(columns[name] for name in names), strict=True)
@@ -85,12 +97,19 @@ class Coder:
             nullcontext() if output == STANDARD_STREAM else work_folder(Path(output)) as work,
             track("Predicting", answers.count()) as advance,
         ):
-            rows, header = cells(self._chunks(answers, fields, work, advance)), names
+            rows, header = cells(work and self._job_in(work, answers, fields), advance), names
             if questions:  # a row's answers follow one another, and go side by side
                 rows = (list(chain(*own)) for own in zip(*[rows] * len(questions), strict=True))
                 header = [f"{question}_{name}" for question in questions for name in names]
-            labels = self.model.labels
-            write_extended(table, header, rows, output, output_format=output_format, labels=labels)
+            write_extended(
+                table,
+                header,
+                rows,
+                output,
+                output_format=output_format,
+                labels=self.model.labels,
+                like=like * max(len(questions), 1),
+            )
             if review:
                 found, task = queue.rows(), self.model.decision.task
                 origins = dict.fromkeys(found, Origin("review"))
@@ -106,10 +125,23 @@ class Coder:
         tally.report(answers, self.coding, has_labels=bool(self.labelled))
         return len(queue.rows())
 
-    def _columns(self, coding: Coding, found: Predictions, records: Sequence[Record]) -> Columns:
-        columns = coding.columns(found, [self._label_of.get(copy_key(each)) for each in records])
+    def _columns(
+        self,
+        coding: Coding,
+        found: Predictions,
+        records: Sequence[Record],
+        because: Iterator[str | None],
+    ) -> Columns:
+        given = [self._label_of.get(copy_key(each)) for each in records]
+        columns = coding.columns(found, given)
         if self.extras.explain:
-            columns |= self._explainer.columns(records)
+            # The words explain the model's answer, and not a person's that differs from it.
+            rows = zip(given, found.likeliest_labels(), islice(because, len(records)), strict=True)
+            columns["because"] = [
+                words if own is None or {*each_label(own)} == {*each_label(guess)} else None
+                for own, guess, words in rows
+            ]
+            columns |= self._explainer.similar_columns(records, found)
         if self.extras.model_id:
             columns["model_id"] = [self.model_id[:_ID_LENGTH]] * len(records)
         return columns
@@ -123,15 +155,17 @@ class Coder:
     def _explainer(self) -> Explainer:
         return Explainer(self.model, self._known)
 
-    def _chunks(
-        self, table: Table, fields: Fields, work: Path | None, advance: Advance
+    def _job_in(self, work: Path, table: Table, fields: Fields) -> Path:
+        """The folder for the finished work of this model on these texts."""
+        key = repr((self.model_id, table.digest(), fields, self.options.text_columns)).encode()
+        keep_only(job := work / hashlib.sha256(key).hexdigest())
+        return job
+
+    def _predictions(
+        self, table: Table, fields: Fields, job: Path | None, advance: Advance
     ) -> Iterator[Predictions]:
-        """Those that an earlier run kept in ``work`` are not predicted again."""
-        journal = None
-        if work:
-            key = repr((self.model_id, table.digest(), fields, self.options.text_columns)).encode()
-            keep_only(job := work / hashlib.sha256(key).hexdigest())
-            journal = Journal(job / "predictions", self.model, table.count())
+        """A chunk at a time. Those that an earlier run kept in ``job`` are not made again."""
+        journal = Journal(job / "predictions", self.model, table.count()) if job else None
         if n_done := journal.n_rows if journal else 0:
             note(f"Reusing the predictions for the first {plural(n_done, 'row')}.")
             advance(n_done)
@@ -139,25 +173,49 @@ class Coder:
             note("For this many rows, `handful export` makes a model that is many times faster.")
         records = islice(read_records(table, fields), n_done, None)
         if self.cluster:
-            chunks = self._on_cluster(self.cluster, records, advance)
+            chunks = noting_shortened(self._map(predict_rows, chunked(records), advance))
         else:
             chunks = stream_predictions(self.model, records, advance)
         return chain(journal.replay(), journal.record(chunks)) if journal else chunks
 
-    def _on_cluster(
-        self, cluster: Cluster, records: Iterable[Record], advance: Advance
-    ) -> Iterator[Predictions]:
-        work = partial(_predict_on_worker, self.folder.resolve(), self.model_id, self.device)
-        for chunk in noting_shortened(cluster.map(work, chunked(records))):
-            advance(len(chunk))
-            yield chunk
+    def _because(
+        self, table: Table, fields: Fields, job: Path | None, advance: Advance
+    ) -> Iterator[str | None]:
+        """The same for the cells of ``because``, a row at a time."""
+
+        def after(n_done: int) -> Iterator[str | None]:
+            advance(n_done)
+            parts = in_parts(islice(read_records(table, fields), n_done, None))
+            return chain.from_iterable(self._map(because_cells, parts, advance))
+
+        return kept_lines(job / "because", after) if job else after(0)
+
+    def _map(
+        self, work: _Work[Result], parts: Iterable[Sequence[Record]], advance: Advance
+    ) -> Iterator[Result]:
+        """``work`` on each part, in order: on the cluster, if there is one."""
+        remote = partial(_on_worker, work, self.folder.resolve(), self.model_id, self.device)
+        local = partial(work, self.model)
+        for result in self.cluster.map(remote, parts) if self.cluster else map(local, parts):
+            advance(len(result))
+            yield result
 
 
-def _predict_on_worker(
-    folder: Path, digest: str, device: str | None, records: Sequence[Record]
-) -> Predictions:
+def _on_worker(
+    work: _Work[Result], folder: Path, digest: str, device: str | None, records: Sequence[Record]
+) -> Result:
     with loaded_once((folder, digest, device), partial(open_predictor, folder, device)) as model:
-        return predict_rows(model, records)
+        return work(model, records)
+
+
+def _example_cell(column: str, decision: Decision) -> object:
+    """A value of the column's type, which Parquet needs even if all its cells are empty."""
+    answer = decision.row_label(np.ones(len(decision.labels), bool))
+    if column in ("prediction", "suggestion", "similar_answer"):
+        return answer
+    if column == "parent":
+        return decision.codebook.parents_in(answer)
+    return 0.0 if column.startswith(("confidence", "novelty", "probability_")) else ""
 
 
 class _Tally:

@@ -1,16 +1,17 @@
 """Explanations, as Python, ``predict --explain``, the server and the page all get them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from handful._util.progress import Advance, ignore
 from handful.explaining.similar import LabelledIndex, Similar
 from handful.explaining.words import deciding_words
 from handful.model.coded_sheet import Columns
-from handful.model.predictions import predict_rows
+from handful.model.predictions import Predictions, predict_rows
 from handful.model.predictor import Predictor
-from handful.records import Examples, Record, RowLabel, in_order
+from handful.records import Examples, Floats, Record, RowLabel, in_order
 
 _TEXTS_AT_ONCE = 16  # each becomes up to 24 texts to predict
 
@@ -42,28 +43,40 @@ class Explainer:
     def explain(self, records: Sequence[Record], advance: Advance = ignore) -> list[Explanation]:
         """``advance`` gets rows."""
         explanations = []
-        for start in range(0, len(records), _TEXTS_AT_ONCE):
-            part = records[start : start + _TEXTS_AT_ONCE]
+        for part in in_parts(records):
             probabilities = predict_rows(self._model, part).probabilities
             words = deciding_words(self._model, part, probabilities)
-            for record, own, because in zip(part, probabilities, words, strict=True):
-                similar = self._index.most_like(record, own) if self._index else None
-                explanations.append(Explanation(because, similar))
+            explanations += map(Explanation, words, map(self._similar, part, probabilities))
             advance(len(part))
         return explanations
 
-    def columns(self, records: Sequence[Record], advance: Advance = ignore) -> Columns:
-        """For a sheet: ``because`` and, with labelled rows, the closest one and what it was given.
+    def similar_columns(self, records: Sequence[Record], found: Predictions) -> Columns:
+        """For a sheet, if there are labelled rows: the closest one, and what it was given.
 
         No name has the word "label", so that a later reading cannot take it for the row's own.
         """
-        found = self.explain(records, advance)
-        columns: Columns = {"because": ["; ".join(each.because) or None for each in found]}
+        columns: Columns = {}
         if self._index:
-            closest = [each.similar[0] if each.similar else None for each in found]
+            similar = map(self._similar, records, found.probabilities)
+            closest = [each[0] if each else None for each in similar]
             columns["similar"] = [each and _as_cell(each.record) for each in closest]
             columns["similar_answer"] = [each and each.label for each in closest]
         return columns
+
+    def _similar(self, record: Record, probabilities: Floats) -> list[Similar] | None:
+        return self._index.most_like(record, probabilities) if self._index else None
+
+
+def in_parts(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """As many as are explained at once."""
+    records = iter(records)
+    while part := list(islice(records, _TEXTS_AT_ONCE)):
+        yield part
+
+
+def because_cells(model: Predictor, records: Sequence[Record]) -> list[str | None]:
+    """A sheet's ``because``, such as "refund; twice"."""
+    return ["; ".join(each.because) or None for each in Explainer(model).explain(records)]
 
 
 def _as_cell(record: Record) -> str:

@@ -72,6 +72,7 @@ def write_extended(
     *,
     output_format: str | None = None,
     labels: Sequence[Label] = (),
+    like: Row = (),
 ) -> None:
     """Stream every row of ``table``, plus its item of ``values`` in the columns ``names``.
 
@@ -82,7 +83,7 @@ def write_extended(
         raise HandfulError("Only `select` writes Label Studio tasks. Change --output-format.")
     from_excel = "sheet" in table.details or table.details.get("encoding") not in ("utf-8", None)
     columns, rows = output_columns(table, names), _extend(table, values)
-    write_output(Output(table, columns, rows, from_excel, labels=labels), path, kind)
+    write_output(Output(table, columns, rows, from_excel, labels=labels, like=like), path, kind)
 
 
 def choose_format(path: str | Path, table: Table, given: str | None) -> str:

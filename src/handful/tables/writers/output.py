@@ -28,3 +28,5 @@ class Output:
     """What the labels mean, for whoever fills in a selection."""
     fields: Hints = field(default_factory=dict)
     """A selection's prompt fields, by the names that their columns have in the input."""
+    like: Row = ()
+    """A value of the type of each added column, for a column whose own cells are all empty."""

@@ -20,6 +20,12 @@ _BATCH_ROWS = 16_384
 def write_parquet(output: Output, file: BinaryIO) -> None:
     """A column's type is known only after its last row, so batches wait on disk until then."""
     seen: list[set[Any]] = [set() for _ in output.columns]
+    # The outputs of a data set's shards must have the same types, even if one has no rows.
+    if output.table.format == "parquet":
+        for types, kind in zip(seen, pq.read_schema(output.table.source.path).types, strict=False):
+            types.add(kind)
+    for types, cell in zip(seen[len(output.table.columns) :], output.like, strict=False):
+        types.add(_array([cell]).type)
     sizes = []
     with tempfile.TemporaryFile() as spool:
         for arrays in _arrays(output):
