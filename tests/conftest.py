@@ -11,7 +11,7 @@ import torch
 from handful import Classifier
 from handful.backbones.pretrained import load_masked_lm
 from handful.cli import main
-from tests.tiny import LABELS, LEARNS, PROMPTS, QUICK, TEXTS, save_masked_lm
+from tests.tiny import LABELS, LEARNS, PROMPTS, QUICK, TEXTS, save_entailment, save_masked_lm
 
 # Tests run side by side, and on tiny models threads only wait. The variables reach every process
 # that starts from here, xdist's workers too.
@@ -37,6 +37,12 @@ def tiny(tmp_path_factory):
         return save_masked_lm(family, tmp_path_factory.mktemp(family), **options)
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_entailment(tmp_path_factory):
+    """The folder of a tiny entailment model, which knows the statements "is about food." etc."""
+    return save_entailment(tmp_path_factory.mktemp("entailment"))
 
 
 @pytest.fixture

@@ -15,7 +15,12 @@ from tokenizers import (
     processors,
     trainers,
 )
-from transformers import AutoConfig, AutoModelForMaskedLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
 SUBJECTS = {
     "animal": ["cat", "dog", "horse", "bird"],
@@ -155,3 +160,44 @@ def save_masked_lm(family, folder, dropout=0.0, pretrained=False, **overrides):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def save_entailment(folder, pretrained=True, **overrides):
+    """A DeBERTa v3. Pretrained, it finds "... about food" true of a text with a food in it."""
+    tokenizer = make_tokenizer("wordpiece")
+    sizes = {"hidden_size": 32, "pooler_hidden_size": 32, "intermediate_size": 48}
+    sizes |= {"num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.15}
+    config = AutoConfig.for_model(
+        "deberta-v2",
+        vocab_size=len(tokenizer),
+        id2label={0: "entailment", 1: "not_entailment"},
+        **{"relative_attention": True, "share_att_key": True, "pos_att_type": ["p2c", "c2p"]},
+        **{"position_buckets": 16, "position_biased_input": False, "norm_rel_ebd": "layer_norm"},
+        **{"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0, "pad_token_id": 1},
+        **sizes | overrides,
+    )
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        model = AutoModelForSequenceClassification.from_config(config)
+    if pretrained:
+        _teach_entailment(model, tokenizer)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def _teach_entailment(model, tokenizer):
+    generator, subjects = random.Random(0), [x for each in SUBJECTS.values() for x in each]
+    fillers = [x for x in _WORDS if x not in (*subjects, *SUBJECTS)] + ["1", "23", "."]
+    optimizer = torch.optim.AdamW(model.parameters(), lr=4e-3, fused=True)
+    for _ in range(150):
+        names = generator.choices(list(SUBJECTS), k=32)
+        chosen = [generator.sample(subjects, generator.choice([0, 1, 1, 1, 2])) for _ in names]
+        texts = [" ".join(x + generator.sample(fillers, generator.randint(1, 4))) for x in chosen]
+        inputs = tokenizer(
+            texts, [f"is about {x}." for x in names], padding=True, return_tensors="pt"
+        )
+        is_false = [not set(x) & set(SUBJECTS[y]) for x, y in zip(chosen, names, strict=True)]
+        model(**inputs, labels=torch.tensor(is_false).long()).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()

@@ -5,14 +5,11 @@ against each of them. This projects them once, uses only those that the batch sp
 last layer for the first token alone.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-
-_TYPICAL_TOKENS = 1024  # in a batch, for oneDNN to lay the weights out
 
 
 def is_plain_deberta(model: Any) -> bool:
@@ -27,14 +24,12 @@ def is_plain_deberta(model: Any) -> bool:
 
 
 class Deberta:
-    """Matrix products are taken in ``dtype``, while the states between layers stay float32."""
-
     @torch.inference_mode()
-    def __init__(self, model: Any, dtype: torch.dtype) -> None:
+    def __init__(self, model: Any) -> None:
         self._model, self._encoder = model, model.base_model.encoder
         positions = self._encoder.get_rel_embedding()
         self._span = len(positions) // 2
-        self._layers = [_Layer(layer, positions, dtype) for layer in self._encoder.layer]
+        self._layers = [_Layer(layer, positions) for layer in self._encoder.layer]
 
     def __call__(self, ids: Tensor, segments: Tensor, real: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The logits, and each layer's states as in ``hidden_states``: the last has one token."""
@@ -48,16 +43,9 @@ class Deberta:
 
 
 class _Layer:
-    def __init__(self, layer: Any, positions: Tensor, dtype: torch.dtype) -> None:
-        attention, self._stock, self._dtype = layer.attention.self, layer, dtype
+    def __init__(self, layer: Any, positions: Tensor) -> None:
+        attention, self._stock = layer.attention.self, layer
         self._n_heads = attention.num_attention_heads
-        self._query, self._key, self._value, self._merge, self._widen, self._narrow = (
-            _linear(each, dtype)
-            for each in (
-                *(attention.query_proj, attention.key_proj, attention.value_proj),
-                *(layer.attention.output.dense, layer.intermediate.dense, layer.output.dense),
-            )
-        )
         self._position_queries, self._position_keys = (
             self._by_head(project(positions[None]))[0]
             for project in (attention.query_proj, attention.key_proj)
@@ -68,9 +56,11 @@ class _Layer:
 
         ``positions[i, j]`` is the row of the position table for token i attending to token j.
         """
-        keys, values = self._by_head(self._key(states)), self._by_head(self._value(states))
+        attention, merge = self._stock.attention.self, self._stock.attention.output
+        keys = self._by_head(attention.key_proj(states))
+        values = self._by_head(attention.value_proj(states))
         states = states[:, :n_queries]
-        queries = self._by_head(self._query(states))
+        queries = self._by_head(attention.query_proj(states))
         used = slice(int(positions.min()), int(positions.max()) + 1)
         index = (positions[:n_queries] - used.start).expand(len(states), self._n_heads, -1, -1)
         to_position = torch.einsum("bhid,hpd->bhip", queries, self._position_keys[:, used])
@@ -79,21 +69,10 @@ class _Layer:
         bias = (to_position.gather(3, index) + from_position.gather(3, index.mT).mT) * scale
         bias.masked_fill_(~real[:, None, None], -torch.inf)
         attended = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
-        states = states + self._merge(attended.transpose(1, 2).flatten(2))
-        states = self._stock.attention.output.LayerNorm(states)
-        wide = self._stock.intermediate.intermediate_act_fn(self._widen(states))
-        result: Tensor = self._stock.output.LayerNorm(states + self._narrow(wide))
+        states = merge(attended.transpose(1, 2).flatten(2), states)
+        result: Tensor = self._stock.output(self._stock.intermediate(states), states)
         return result
 
     def _by_head(self, states: Tensor) -> Tensor:
         """(batch, tokens, width) -> (batch, heads, tokens, width of a head)"""
-        return torch.unflatten(states.to(self._dtype), 2, (self._n_heads, -1)).transpose(1, 2)
-
-
-def _linear(layer: nn.Linear, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
-    """In bfloat16 the weights are laid out for oneDNN once, which saves a third of the time."""
-    if dtype == torch.float32:
-        return layer
-    onednn, bias = torch.ops.mkldnn, layer.bias.to(dtype)
-    weight = onednn._reorder_linear_weight(layer.weight.to(dtype), _TYPICAL_TOKENS)
-    return lambda x: onednn._linear_pointwise(x.to(dtype), weight, bias, "none", [], "")
+        return torch.unflatten(states, 2, (self._n_heads, -1)).transpose(1, 2)

@@ -95,12 +95,9 @@ def fast_products() -> Iterator[None]:
         matmul.fp32_precision = "none"
 
 
-def steady_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where it is over twice as fast and a row's result does not depend on its batch.
-
-    That is known of oneDNN's kernels for AVX-512, which add each row's products in one order.
-    """
-    return torch.bfloat16 if device.type == "cpu" and _has_bfloat16_without_amx() else torch.float32
+def has_fast_int8(device: torch.device) -> bool:
+    """Without these instructions, torch multiplies integers more slowly than floats."""
+    return device.type == "cpu" and _cpu_has("avx512_vnni")
 
 
 def _has_bfloat16_without_amx() -> bool:

@@ -15,10 +15,11 @@ from transformers import AutoModelForSequenceClassification
 from handful.backbones.batches import padded_batches
 from handful.backbones.clozes import frame, readable, tokenize
 from handful.backbones.deberta import Deberta, is_plain_deberta
-from handful.backbones.devices import arithmetic_of, fast_products, steady_dtype
+from handful.backbones.devices import arithmetic_of, fast_products, has_fast_int8
 from handful.backbones.excerpts import shorten
 from handful.backbones.families import max_positions, uses_segments
 from handful.backbones.frozen import Frozen, Identity, digest
+from handful.backbones.int8 import use_int8
 from handful.backbones.pretrained import fingerprint_of, load_pretrained
 from handful.backbones.sentence_steps import mean_of_tokens
 from handful.backbones.weights import save_pretrained
@@ -30,7 +31,6 @@ Forward = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Sequence[Tensor]]]
 """From ids, segments and which tokens are real, to the logits and each layer's states."""
 
 _TEXT_TOKENS, _STATEMENT_TOKENS = 128, 64
-_ROUNDING = 0.25  # of a logit. bfloat16 is off by a tenth of this, and a wrong pass by far more
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Entailment(Frozen[tuple[str, str]]):
 
     @property
     def identity(self) -> Identity:
-        arithmetic = arithmetic_of(self.model.device), steady_dtype(self.model.device)
+        arithmetic = arithmetic_of(self.model.device), has_fast_int8(self.model.device)
         return Identity(digest(self._key, arithmetic), [*4 * [self.model.config.hidden_size], 1])
 
     @torch.inference_mode()
@@ -102,14 +102,17 @@ class Entailment(Frozen[tuple[str, str]]):
     @cached_property
     def _forward(self) -> Forward:
         """The quicker pass, if it reproduces the model's own logits on a probe."""
+        forward: Forward = self._stock
         if is_plain_deberta(self.model):
             ids = torch.tensor([self.tokenizer("a short probe", "of this model")["input_ids"]])
             probe = [each.to(self.model.device) for each in (ids, 0 * ids, ids >= 0)]
             with suppress(AttributeError, RuntimeError, TypeError):  # another torch's or model's
-                quicker = Deberta(self.model, steady_dtype(self.model.device))
-                if torch.allclose(quicker(*probe)[0], self._stock(*probe)[0], atol=_ROUNDING):
-                    return quicker
-        return self._stock
+                quicker = Deberta(self.model)
+                if torch.allclose(quicker(*probe)[0], self._stock(*probe)[0], atol=1e-3):
+                    forward = quicker
+        if has_fast_int8(self.model.device):
+            use_int8(self.model.base_model)
+        return forward
 
     def _stock(self, ids: Tensor, segments: Tensor, real: Tensor) -> tuple[Tensor, list[Tensor]]:
         inputs = {"input_ids": ids, "attention_mask": real.long()}

@@ -13,11 +13,12 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM
 
 from handful.backbones.batches import padded_batches
 from handful.backbones.clozes import frame, readable, tokenize
-from handful.backbones.devices import arithmetic_of, fast_products
+from handful.backbones.devices import arithmetic_of, fast_products, has_fast_int8
 from handful.backbones.excerpts import shorten
 from handful.backbones.families import max_positions
 from handful.backbones.frozen import Frozen, Identity, digest
 from handful.backbones.hub import locate
+from handful.backbones.int8 import use_int8
 from handful.backbones.pretrained import fingerprint_of, load_pretrained
 from handful.backbones.sentence_steps import (
     SentenceSteps,
@@ -54,10 +55,20 @@ class Reader(Frozen[str]):
     prefix: str = ""
     question: str = ""  # follows the text
     whole_text: bool = True
+    int8: bool = False  # on a CPU where that is faster
+
+    def __post_init__(self) -> None:
+        if self._uses_int8:
+            use_int8(self.model)
 
     @classmethod
     def of_encoder(
-        cls, name: str, device: torch.device, max_length: int = MAX_LENGTH, whole_text: bool = True
+        cls,
+        name: str,
+        device: torch.device,
+        max_length: int = MAX_LENGTH,
+        whole_text: bool = True,
+        int8: bool = True,
     ) -> Self:
         """Its middle layers, and its embedding as sentence-transformers would compute it."""
         model, tokenizer = _load(AutoModel, name, device)
@@ -71,7 +82,7 @@ class Reader(Frozen[str]):
             ) from error
         layers = _at_depths(_MIDDLE_DEPTHS, model.config.num_hidden_layers)
         max_length = max_positions(model, tokenizer, max_length)
-        return cls(model, tokenizer, max_length, layers, (), steps, prefix, "", whole_text)
+        return cls(model, tokenizer, max_length, layers, (), steps, prefix, "", whole_text, int8)
 
     @classmethod
     def asked(
@@ -98,6 +109,7 @@ class Reader(Frozen[str]):
             "prefix": self.prefix,
             "question": self.question,
             "whole_text": self.whole_text,
+            "int8": self.int8,
         }
 
     @classmethod
@@ -113,11 +125,17 @@ class Reader(Frozen[str]):
             prefix=entry["prefix"],
             question=entry["question"],
             whole_text=entry["whole_text"],
+            int8=entry.get("int8", False),
         )
 
     @property
     def identity(self) -> Identity:
-        return Identity(digest(self._key, arithmetic_of(self.model.device)), self._widths)
+        arithmetic = arithmetic_of(self.model.device), self._uses_int8
+        return Identity(digest(self._key, arithmetic), self._widths)
+
+    @property
+    def _uses_int8(self) -> bool:
+        return self.int8 and has_fast_int8(self.model.device)
 
     @torch.inference_mode()
     @fast_products()
