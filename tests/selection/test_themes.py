@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import handful
 from handful import HandfulError
 from handful.model.features import Features, deferred_encoder
 from handful.selection.grouping import find_themes
+from handful.tables import read_task
 from tests.tiny import LABELS, TEXTS
 
 
@@ -49,6 +51,8 @@ def test_no_two_themes_have_one_label():
     labels = [theme.label for theme in find_themes(texts, blobs(6, 6, 6, 6), n=4)]
     assert sorted(label.split()[0] for label in labels) == ["refund", "theme", "theme", "theme"]
     assert len(set(labels)) == 4
+    (theme,) = find_themes(texts[:12], blobs(12), n=1, taken=["Refund", "theme 3"])
+    assert theme.label == "theme 4"
 
 
 def test_only_what_is_new_is_grouped():
@@ -93,7 +97,32 @@ def test_the_command_agrees_with_python_and_says_what_comes_next(run, tiny):
     assert found == handful.themes(TEXTS, n=3, encoder=tiny())
     shown = run("themes", "pool.csv", *flags)
     assert shown.out.startswith(f"1. {', '.join(found[0]['keywords'])} ({found[0]['size']} rows)")
-    assert "handful select pool.csv --labels A,B,C --encoder" in shown.err
+    assert "handful select pool.csv --task CODEBOOK --encoder" in shown.err
+
+
+@pytest.mark.parametrize("name", ["codebook.xlsx", "codebook.csv"])
+def test_the_draft_codebook_is_read_back_by_the_printed_command(run, tiny, name):
+    said = run("themes", "pool.csv", "-n", 3, "--encoder", tiny(), "-o", name).err
+    found, task = handful.themes(TEXTS, n=3, encoder=tiny()), read_task(name)
+    assert {x: task.description_of(x) for x in task.labels} == {
+        theme["label"]: theme["description"] for theme in found
+    }
+    run(*shlex.split(said.splitlines()[-1])[1:], "-n", 4)
+    assert Path("todo.xlsx").exists()
+
+
+def test_a_codebook_is_never_replaced(run):
+    Path("mine.csv").write_text("label,description\nbug,Something is broken.\n")
+    assert "delete it yourself" in run("themes", "pool.csv", "-o", "mine.csv", status=2).err
+    assert read_task("mine.csv").labels == ("bug",)
+    assert ".xlsx or .csv" in run("themes", "pool.csv", "-o", "mine.toml", status=2).err
+
+
+def test_what_is_new_is_drafted_after_the_models_own_labels(run, make_fast):
+    make_fast().fit(TEXTS[:24], LABELS[:24]).save("model")
+    said = run("themes", "pool.csv", "--model", "model", "--json", "-o", "codebook.csv").out
+    new = [theme["label"] for theme in json.loads(said)]
+    assert read_task("codebook.csv").labels == ("animal", "food", *new)
 
 
 def test_a_text_cannot_steer_the_terminal(run, tiny):

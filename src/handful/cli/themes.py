@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ from handful.tables import ReadOptions
 _COUNT = "The most groups to make. By default, up to 20, by the number of texts."
 _MODEL = "Group only the texts that are new to this model or export."
 _CANDIDATES = f"How many texts to read, or 'all'. By default, a random {defaults.MAX_CANDIDATES:,}."
+_OUTPUT = "Also write a draft codebook, as .xlsx or .csv, to edit and give to --task."
 _EXAMPLE_WIDTH = 110
 
 
@@ -26,6 +28,9 @@ def themes(
     *,
     n: Annotated[int | None, typer.Option("-n", min=1, metavar="N", help=_COUNT)] = None,
     model: Annotated[str | None, typer.Option("--model", metavar="MODEL", help=_MODEL)] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)
+    ] = None,
     as_json: shared.AsJson = False,
     candidates: Annotated[str | None, typer.Option(metavar="N", help=_CANDIDATES)] = None,
     encoder: shared.Encoder = None,
@@ -37,7 +42,8 @@ def themes(
     from handful.commands.themes import themes_in_file
     from handful.selection.themes import ThemeFinder
 
-    found = themes_in_file(ThemeFinder(n, model, candidates, encoder, device, seed), pool, options)
+    finder = ThemeFinder(n, model, candidates, encoder, device, seed)
+    found = themes_in_file(finder, pool, options, output)
     if not found:
         note("No group of texts is new to the model.")
     if as_json:
@@ -47,12 +53,14 @@ def themes(
         show(f"{number}. {', '.join(theme.keywords)} ({plural(theme.size, 'row')})")
         show("".join(f"     {_one_line(text)}\n" for text in theme.examples))
     if found:
-        given = shared.given_flags(encoder=encoder, seed=seed or None)
-        words = ["POOL" if pool == STANDARD_STREAM else pool, "--labels", "A,B,C"]
-        words += ["--labelled", "LABELLED", "--for", "C"] if model else []
-        select = command_line("select", *words, *given, *as_flags(options), "-o", "todo.xlsx")
-        first = "To add a class C, name it beside the others" if model else "Name your classes"
-        note(f"{first}, and pick rows to label:\n  {select}")
+        words = ["POOL" if pool == STANDARD_STREAM else pool, "--task", output or "CODEBOOK"]
+        words += ["--labelled", "LABELLED", "--for", "LABEL"] if model else []
+        words += [*shared.given_flags(encoder=encoder, seed=seed or None), *as_flags(options)]
+        draft = f"Wrote a draft codebook to {output}" if output else "-o FILE drafts a codebook"
+        note(
+            f"{draft}. Keep the labels that you want, say in one sentence what each means, and "
+            f"pick rows to label:\n  {command_line('select', *words, '-o', 'todo.xlsx')}"
+        )
 
 
 def _one_line(text: str) -> str:

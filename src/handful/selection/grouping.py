@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, count, pairwise
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
-from handful.records import TEXT, Floats, Indices, Mask
+from handful.records import TEXT, Floats, Indices, Label, Mask
 from handful.selection.strategies import fit_clusters
 from handful.tables.labels import label_key
 from handful.task.language import is_english
@@ -47,12 +47,13 @@ def find_themes(
     *,
     n: int | None = None,
     novelty: Floats | None = None,
+    taken: Sequence[Label] = (),
     seed: int = 0,
 ) -> list[Theme]:
     """Up to ``n`` groups of distinct texts, largest first. With ``novelty``, of the new ones alone.
 
     ``copies`` are the rows that each text stands for. Much-repeated texts, such as "No comment",
-    share no group with ordinary ones.
+    share no group with ordinary ones. No theme's label is one of those ``taken``.
     """
     copies = np.ones(len(texts)) if copies is None else copies
     points = normalize(embeddings - embeddings.mean(0))
@@ -76,7 +77,7 @@ def find_themes(
             examples = [texts[row] for row in group[_typical(points[group])]]
             keywords = _keywords([terms[row] for row in group], overall, len(texts))
             frame, names = "The text is about {}.", keywords[:_N_DESCRIBING]
-        label = _free_name(keywords, {theme.label for theme in found})
+        label = _free_name(keywords, [*taken, *(theme.label for theme in found)])
         description = (frame if english and names else "{}").format(", ".join(names))
         size = round(copies[group].sum())
         found.append(Theme(label, description, size, keywords, examples, group.tolist()))
@@ -99,11 +100,12 @@ def _as_keyword(text: str) -> str:
     return line if len(line) <= _KEYWORD_LENGTH else line[: _KEYWORD_LENGTH - 3] + "..."
 
 
-def _free_name(keywords: Sequence[str], taken: Set[str]) -> str:
+def _free_name(keywords: Sequence[str], taken: Sequence[Label]) -> str:
     """The first keyword that can name a label and names no other, or else a number."""
     keys = set(map(label_key, taken))
     names = (name for name in keywords if re.fullmatch(rf"\w[\w{_MARKS} '’.!?-]*", name))
-    return next((name for name in names if label_key(name) not in keys), f"theme {len(taken) + 1}")
+    numbers = (f"theme {number}" for number in count(len(taken) + 1))
+    return next(name for name in chain(names, numbers) if label_key(name) not in keys)
 
 
 def _typical(points: Floats) -> list[int]:

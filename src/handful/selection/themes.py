@@ -21,6 +21,8 @@ from handful.selection.signals import load_trained, read_pool
 from handful.storage.manifest import is_export
 from handful.storage.opening import find_folder, open_predictor
 from handful.tables import to_records
+from handful.task import Task
+from handful.task.codebook import Codebook
 from handful.task.language import is_english, model_for
 
 
@@ -77,12 +79,13 @@ class ThemeFinder:
         self._model = model = self._trained or (folder and open_predictor(folder, self.device))
         self.fields = model.fields if model else None
         self.columns = model.columns if model else {}
+        self._task = model.decision.task if model else Task()
         if model:
             check_novelty(model)
 
     def find(self, pool: Callable[[], Iterable[Record]]) -> list[Theme]:
         """``pool`` is read twice. A theme's rows include every copy of its texts."""
-        ignore = self._model.decision.ignore if self._model else ()
+        ignore = self._task.ignore
         drawn = draw_candidates(pool(), self._limit, self.seed, ignore=ignore, by_copies=True)
         if not (records := drawn.records):
             raise HandfulError("Every row of the pool is blank. Check the text column.")
@@ -93,8 +96,9 @@ class ThemeFinder:
             )
         texts = [" | ".join(record.values()) for record in records]
         embeddings, novelty = self._read(records)
+        copies, taken = np.array(drawn.weights), self._task.labels
         found = find_themes(
-            texts, embeddings, np.array(drawn.weights), n=self.n, novelty=novelty, seed=self.seed
+            texts, embeddings, copies, n=self.n, novelty=novelty, taken=taken, seed=self.seed
         )
         group_of = {copy_key(records[row]): g for g, each in enumerate(found) for row in each.rows}
         rows = defaultdict(list)
@@ -102,6 +106,12 @@ class ThemeFinder:
             if (group := group_of.get(copy_key(record))) is not None:
                 rows[group].append(position)
         return [replace(each, rows=rows[group]) for group, each in enumerate(found)]
+
+    def draft(self, found: Sequence[Theme]) -> Task:
+        """A label for each theme, after the model's own."""
+        drafts = Codebook({each.label: each.description for each in found if each.description})
+        labels = (*self._task.labels, *(each.label for each in found))
+        return replace(self._task, labels=labels, codebook=self._task.codebook | drafts)
 
     def _read(self, records: Sequence[Record]) -> tuple[Floats, Floats | None]:
         """Their embeddings and, with a model, their novelty."""
