@@ -6,7 +6,7 @@ import handful
 from handful import HandfulError
 from handful.backbones.readers import Reader
 from handful.model.novelty import Novelty
-from handful.model.predictor import predict_chunk
+from handful.model.predictions import predict_rows
 from handful.training.novelty import centroids
 from tests.release.observing import FROZEN
 from tests.tiny import LABELS, TEXTS
@@ -59,11 +59,11 @@ def test_a_saved_model_gives_the_same_in_one_reading(make_fast, tmp_path, calls)
     with pytest.warns(UserWarning, match="1 blank text"):
         expected = classifier.novelty(texts)
     readings = calls(Reader, "compute")
-    both, _ = predict_chunk(loaded._predictor(), [{"text": t} for t in texts], novelty=True)
+    both = predict_rows(loaded._predictor(), [{"text": t} for t in texts])
     assert len(readings) == 1
     assert expected[0] < expected[1]
-    np.testing.assert_allclose(both[:, -1], [*expected[:2], np.nan])
-    np.testing.assert_allclose(both[:2, :-1], classifier.predict_proba(texts[:2]))
+    np.testing.assert_allclose(both.novelty, [*expected[:2], np.nan])
+    np.testing.assert_allclose(both.probabilities[:2], classifier.predict_proba(texts[:2]))
 
 
 def test_either_text_of_a_pair_can_be_novel(make_fast):

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.baseline import Baseline
 from handful import HandfulError
-from handful.model.predictor import all_probabilities
+from handful.model.predictions import predict
 from handful.selection.signals import Signals
 from handful.study import bench
 from handful.study.runner import run_study
@@ -105,7 +105,7 @@ def test_our_recipes_run_whole_with_a_pool_that_has_no_test_row(study, tiny, mon
     (cell,), ((model, report),) = results()["cells"], models
     tested = [row for row, text in enumerate(TEXTS) if text not in pools[0]]
     assert len(tested) == 7
-    probabilities = all_probabilities(model, [{"text": TEXTS[row]} for row in tested])
+    probabilities = predict(model, [{"text": TEXTS[row]} for row in tested]).probabilities
     right = probabilities.argmax(1) == np.array(TARGETS)[tested]
     assert cell["accuracy"] == round(right.mean(), 4)
     assert cell["mean_confidence"] == round(probabilities.max(1).mean(), 4)

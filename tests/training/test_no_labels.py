@@ -50,7 +50,7 @@ def test_descriptions_and_a_pool_make_a_model(make_fast, tmp_path, monkeypatch):
     loaded = handful.load(tmp_path / "model")
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), classifier.predict_proba(TEXTS))
     assert loaded.estimate_ is None  # guesses are no evidence
-    assert not any(loaded._predictor().has_seen([{"text": text} for text in TEXTS]))
+    assert not any(loaded._predictor().seen.among([{"text": text} for text in TEXTS]))
 
 
 def test_the_readers_answers_teach_a_model_that_does_without_it(

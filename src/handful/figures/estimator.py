@@ -82,8 +82,12 @@ class Corrector:
     def __init__(self, counter: Counter, probabilities: Floats, audit: Audit, truths: Mask) -> None:
         """``truths`` has a row for each of the audit's."""
         self._counter, self._probabilities = counter, probabilities
+        is_open = ~counter.is_known[audit.rows]
+        if is_open.any():  # together, those of its rows stand for exactly the open rows
+            factor = audit.weights[is_open].sum() / (~counter.is_known).sum()
+            audit = replace(audit, chances=audit.chances * factor)
         self._audit, self._truths = audit, truths
-        used = audit.answered & ~counter.is_known[audit.rows]
+        used = audit.answered & is_open
         weights = (audit.weights * counter.weights[audit.rows])[used]
         self._trust = _trust(probabilities[audit.rows[used]], truths[used], weights)
         self._top_guesses = self._trust * probabilities.max(0)

@@ -100,9 +100,9 @@ def shares_of_pool(
 def _known(
     pool: Pool, labelled: Sequence[Annotation], audited: Sequence[Annotation]
 ) -> list[RowLabel | None] | None:
-    """A sheet that is given as the audit too counts as that alone."""
-    sources = {each.source for each in audited} - {""}
-    check_current(answers := resolve(x for x in labelled if x.source not in sources))
+    """A file's row that is given as part of the audit too counts as that alone."""
+    places = {each.place for each in audited if each.source and each.label is not None}
+    check_current(answers := resolve(x for x in labelled if x.place not in places))
     label_of = {key_of(each.record): each.label for each in answers}
     return list(map(label_of.get, pool.keys.tolist())) if label_of else None
 

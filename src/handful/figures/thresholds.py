@@ -44,26 +44,10 @@ class Thresholds:
         yield ["label", "answers", "min confidence", "covers", ""]
         nets = ((f"{parent} (net)", each) for parent, each in self.parents.items())
         for label, each in (*self.labels.items(), *nets):
-            if each.min_confidence is not None:
-                yield [label, each.rows, f"{each.min_confidence:.3f}", f"{each.coverage:.0%}", ""]
-            elif each.more_rows:
-                yield [
-                    label,
-                    each.rows,
-                    "none",
-                    "",
-                    f"needs about {each.more_rows:,} more audit rows",
-                ]
-            elif each.reachable:
-                yield [
-                    label,
-                    each.rows,
-                    "none",
-                    "",
-                    f"can have a precision of {each.reachable:.0%}",
-                ]
+            if each.min_confidence is None:
+                yield [label, each.rows, "none", "", _advice(each)]
             else:
-                yield [label, each.rows, "none", "", "needs more training rows"]
+                yield [label, each.rows, f"{each.min_confidence:.3f}", f"{each.coverage:.0%}", ""]
 
     def promise(self) -> str:
         never = [label for label, each in self.labels.items() if each.min_confidence is None]
@@ -75,6 +59,14 @@ class Thresholds:
             + f"Each threshold has a precision of {100 * self.precision:g}% or more, with "
             f"{1 - RISK:.0%} confidence, on texts like the audit's."
         )
+
+
+def _advice(missing: Threshold) -> str:
+    if missing.more_rows:
+        return f"needs about {missing.more_rows:,} more audit rows"
+    if missing.reachable:
+        return f"can have a precision of {missing.reachable:.0%}"
+    return "needs more training rows"
 
 
 def find_thresholds(predictions: Predictions, audit: Audit, precision: float) -> Thresholds:
@@ -101,10 +93,8 @@ def _of_level(
     right = indicators(audit.labels, names)
     if drawn.decision.multi_label:  # "none of these" is an answer like any other
         is_none = np.array([each == () for each in audit.labels])
-        scores, right = (
-            np.column_stack([scores, drawn.confidences]),
-            np.column_stack([right, is_none]),
-        )
+        scores = np.column_stack([scores, drawn.confidences])
+        right = np.column_stack([right, is_none])
         names, given = [*names, NO_LABELS], np.column_stack([given, ~given.any(1)])
 
     def search(column: int, precision: float) -> Threshold:

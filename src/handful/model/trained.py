@@ -87,9 +87,6 @@ class Model:
     def outputs(self, records: Sequence[Record], advance: Advance) -> Outputs:
         return blend(self.views, records, advance, self.novelty)
 
-    def has_seen(self, records: Sequence[Record]) -> list[bool] | None:
-        return self.seen.among(records)
-
     def words(self) -> dict[Label, list[str]]:
         """Each class's heaviest label words, if any stand for it."""
         words = self.prompt_view.words() if self.prompt_view else []

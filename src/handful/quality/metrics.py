@@ -169,10 +169,6 @@ def measure(sample: Sample) -> Metrics:
     )
 
 
-def evaluate(truths, predictions, confidence, classes):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-    return measure(Sample(truths, predictions, confidence, classes))
-
-
 def is_right(truth: RowLabel | None, answer: RowLabel | None) -> bool:
     return (
         truth is not None and answer is not None and {*each_label(truth)} == {*each_label(answer)}

@@ -5,6 +5,7 @@ of unequal weight count as Kish's effective number of rows (Korn and Graubard 19
 """
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +24,7 @@ _GROWTHS = np.geomspace(1.05, 30, 70)
 class Threshold:
     min_confidence: float | None  # None if the audit can show none
     more_rows: int | None  # of audit, that would give it a threshold. None if more won't help
-    coverage: float = (
-        0.0  # of the rows that the model would give this label, the part that keeps it
-    )
+    coverage: float = 0.0  # the part of this label's answers that reach the threshold
     rows: int = 0  # of the audit, that the model would give this label
     reachable: float | None = None  # without a threshold: a lower precision that has one
 
@@ -49,12 +48,11 @@ def find_threshold(
     if (last := _last_passed(sizes, rates, precision)) is not None:
         return Threshold(float(-levels[last]), 0)
     # A larger audit is taken to be this one, with every row counted more than once.
-    enough = (
-        math.ceil((growth - 1) * n_audited)
-        for growth in _GROWTHS[n_in_pool >= _GROWTHS * n_audited]
-        if _last_passed(np.floor(sizes * growth), rates, precision) is not None
+    growths = _GROWTHS[n_in_pool >= _GROWTHS * n_audited]
+    at = bisect_left(
+        growths, True, key=lambda x: _last_passed(np.floor(sizes * x), rates, precision) is not None
     )
-    return Threshold(None, next(enough, None))
+    return Threshold(None, math.ceil((growths[at] - 1) * n_audited) if at < len(growths) else None)
 
 
 def check_precision(precision: float) -> None:

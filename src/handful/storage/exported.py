@@ -72,7 +72,6 @@ class ExportedModel:
         self.labels: tuple[Label, ...] = tuple(content["labels"])
         self.decision = Decision.from_json(self.labels, content["decision"])
         self.seen = Seen(content["seen"])
-        self.has_seen = self.seen.among
         self.fields: tuple[str, ...] = tuple(content["fields"])
         self.columns: Mapping[str, Sequence[str]] = content["columns"]
         self._max_length: int = content["max_length"]

@@ -21,7 +21,7 @@ from handful.errors import HandfulError
 from handful.model.decision import Decision
 from handful.model.predictions import predict
 from handful.model.prompt_view import Member, Prompts
-from handful.quality.metrics import evaluate
+from handful.quality.metrics import Sample, measure
 from handful.records import Examples, Floats
 from handful.study.grid import Job, Setup, Trial
 from handful.study.ledger import digest
@@ -216,5 +216,5 @@ def _score(setup: Setup, logits: Sequence[Floats]) -> Result:
 def _figures(setup: Setup, probabilities: Floats) -> Result:
     labels = setup.task.labels
     predictions = [labels[best] for best in probabilities.argmax(1)]
-    result = evaluate(setup.test.labels, predictions, probabilities.max(1), labels)
+    result = measure(Sample(setup.test.labels, predictions, probabilities.max(1), labels))
     return {name: round(getattr(result, name), 4) for name in _FIGURES}

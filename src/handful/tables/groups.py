@@ -45,7 +45,3 @@ def find_groups(cells: Sequence[Cell], column: str) -> Groups:
             "groups. Choose a column whose values repeat, or one of dates."
         )
     return Groups([names[text] for text in texts], bool(months))
-
-
-def group_names(cells: Sequence[Cell], column: str) -> list[str]:
-    return find_groups(cells, column).names

@@ -188,11 +188,3 @@ def _settled(rows: Sequence[tuple[Annotation, str]], classes: Classes) -> list[A
     if classes.multi_label and any(each.label is not None for each in found):
         note("A text may have any number of labels.")
     return found
-
-
-def examples_in(
-    table: Table, fields: Fields, column: LabelColumn, known: Sequence[Label] = ()
-) -> Examples:
-    found = annotations_in(table, fields, column, known)
-    records, labels = [x.record for x in found], [x.label for x in found]
-    return Examples(records, labels, fields, [x.place for x in found])
