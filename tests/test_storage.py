@@ -1,14 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from huggingface_hub import metadata_load
 from safetensors.torch import load_file, save_file
 from sklearn.base import clone
 from transformers import AutoModelForMaskedLM
 
 import handful
 from handful import HandfulError
+from handful.storage.card import write_card
 from handful.storage.manifest import check_replaceable, model_id
 from tests.release.observing import FROZEN
 from tests.tiny import KINDS, LABELS, TARGETS, TEXTS
@@ -162,3 +165,20 @@ def test_a_blended_folder_holds_no_path_and_no_text(make_blended, tiny, tmp_path
     for private in (str(tiny(pretrained=True).parent), "we saw the"):
         assert not any(private.encode() in file for file in files)
     assert "text-classification" not in (tmp_path / "model" / "README.md").read_text("utf-8")
+
+
+def test_the_card_names_one_base_model(fitted, tmp_path):
+    origins = [{"name": f"acme/{x}", "revision": "c0ffee", "licence": "mit"} for x in "ab"]
+    write_card(replace(fitted._predictor(), backbones=origins), tmp_path)
+    assert metadata_load(tmp_path / "README.md")["base_model"] == "acme/a"
+
+
+def test_the_n_grams_cannot_rank_guesses_at_a_pin(make_fast):
+    classifier = make_fast({"encoder": None}).fit([*TEXTS, "my pin is 4831"], [*LABELS, "food"])
+    answers = classifier.predict_proba([f"my pin is {pin}" for pin in (4831, 4830, 1077)])
+    np.testing.assert_array_equal(answers, answers[[0, 0, 0]])
+
+
+def test_words_says_that_a_head_has_none(run):
+    run("train", "labelled.csv", "--recipe=fast", "--set=encoder=none", "-o", "model")
+    assert "has no label words" in run("words", "model", status=2).err

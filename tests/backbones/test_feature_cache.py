@@ -1,7 +1,9 @@
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -112,3 +114,19 @@ def test_two_writers_that_are_killed_leave_only_whole_rows():
     found = recall([b"%d" % number for number in range(20_000)])
     assert len(found) >= 50
     assert all((row == int(key) % 977).all() for key, row in found.items())
+
+
+def test_a_locked_cache_is_waited_for_once_and_named(monkeypatch, caplog):
+    caplog.set_level("INFO", "handful")
+    remember({b"key": np.ones(2)})
+    monkeypatch.setattr(feature_cache, "_SECONDS_TO_WAIT", 0.01)
+    waits, connect = [], sqlite3.connect
+    with closing(connect(cache_file())) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(
+            sqlite3, "connect", lambda a, s, uri: waits.append(s) or connect(a, s, uri=uri)
+        )
+        assert [recall([b"key"]) for _ in range(3)] == [{}] * 3
+    assert waits == [0.01, 0, 0]
+    assert caplog.text.count("has locked the cache") == 1
+    assert list(recall([b"key"])) == [b"key"]

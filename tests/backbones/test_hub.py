@@ -1,5 +1,6 @@
 """The real client, against a small stand-in for the Hub on loopback."""
 
+import errno
 import hashlib
 import json
 import threading
@@ -147,6 +148,15 @@ def test_part_of_a_download_is_completed(hub, lost):
 def test_a_refusal_gets_the_advice_that_fits(hub, refusals, advice):
     hub.refusals.update(refusals)
     with pytest.raises(HandfulError, match=advice):
+        locate(NAME)
+
+
+def test_a_full_disk_is_not_blamed_on_the_network(hub, monkeypatch):
+    def write(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")  # which names no file
+
+    monkeypatch.setattr(huggingface_hub.file_download, "http_get", write)
+    with pytest.raises(HandfulError, match=r"No space left on device\. Free some space"):
         locate(NAME)
 
 

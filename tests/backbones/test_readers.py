@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoTokenizer, T5Config, T5ForConditionalGen
 import handful
 from handful import HandfulError
 from handful.backbones.readers import Reader
+from handful.model.features import deferred_encoder
 from tests.tiny import LABELS, TEXTS, make_tokenizer
 
 CPU = torch.device("cpu")
@@ -117,3 +118,26 @@ def test_an_encoder_decoder_is_read_as_it_starts_to_answer(make_fast, tmp_path):
     classifier.save(tmp_path / "model")
     found = handful.load(tmp_path / "model").predict_proba(["fog and a cat"])
     np.testing.assert_allclose(found, classifier.predict_proba(["fog and a cat"]), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "named"),
+    [
+        ("2_Dense/config.json", lambda x: x | {"use_residual": True}, "use_residual"),
+        ("config_sentence_transformers.json", lambda x: x | {"truncate_dim": 4}, "truncate_dim"),
+        ("modules.json", lambda x: [*x[:2], {"path": "n", "type": "Normalize"}, x[2]], "before"),
+    ],
+)
+def test_an_option_that_would_change_the_embedding_is_refused(declaring, file, change, named):
+    folder, _ = declaring({})
+    (folder / file).write_text(json.dumps(change(json.loads((folder / file).read_text()))))
+    with pytest.raises(HandfulError, match=named):
+        Reader.of_encoder(str(folder), CPU)
+
+
+def test_an_edited_pooling_is_not_served_from_the_cache(declaring):
+    folder, dense = declaring({"pooling_mode": "cls"})
+    deferred_encoder(str(folder), "cpu").embed(["the cat"])
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode": "lasttoken"}')
+    expected = dense(stock_states(folder, "topic: the cat")[-1][-1]).tanh()
+    assert_same_direction(deferred_encoder(str(folder), "cpu").embed(["the cat"])[0], expected)

@@ -14,11 +14,13 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from handful.defaults import FEATURE_CACHE_BYTES
+from handful.errors import note
 from handful.records import Floats
 
 _SECONDS_TO_WAIT = 10
 _TABLE = "CREATE TABLE IF NOT EXISTS features (key BLOB UNIQUE, vector BLOB, checksum INTEGER)"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_locked: set[Path] = set()  # files that were waited for in vain, and are not waited for again
 
 
 def cache_file() -> Path:
@@ -56,13 +58,19 @@ def remember(features: Mapping[bytes, Floats]) -> None:
 
 @contextmanager
 def _connect() -> Iterator[sqlite3.Connection]:
-    address = f"{cache_file().absolute().as_uri()}?mode=rw"  # which creates no file
+    file = cache_file()
+    address = f"{file.absolute().as_uri()}?mode=rw"  # which creates no file
     try:
-        with closing(sqlite3.connect(address, _SECONDS_TO_WAIT, uri=True)) as database:
+        seconds = 0 if file in _locked else _SECONDS_TO_WAIT
+        with closing(sqlite3.connect(address, seconds, uri=True)) as database:
             yield database
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF in _DAMAGED:
-            cache_file().unlink()
+        code = error.sqlite_errorcode & 0xFF
+        if code in _DAMAGED:
+            file.unlink()
+        elif code == sqlite3.SQLITE_BUSY and file not in _locked:
+            _locked.add(file)
+            note(f"Another program has locked the cache {file}. Going on without it.")
         raise
 
 

@@ -10,7 +10,7 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-defined]
 from rich.filesize import decimal
 
-from handful._util.outputs import write_error
+from handful._util.outputs import NO_ROOM, write_error
 from handful._util.progress import Advance, ignore, track
 from handful.errors import HandfulError, note
 
@@ -163,7 +163,7 @@ def _weights_in(folder: PurePosixPath, files: Sequence[str]) -> list[str]:
 
 
 def _download_error(name: str, error: Exception) -> HandfulError:
-    if isinstance(error, OSError) and error.errno and error.filename:
+    if isinstance(error, OSError) and (error.filename or error.errno in NO_ROOM):
         return write_error(Path(hub.constants.HF_HUB_CACHE), error)
     # The client reports some refusals as a miss in the cache.
     responses = (getattr(each, "response", None) for each in (error, error.__cause__))

@@ -55,7 +55,8 @@ class SentenceSteps:
     def declared(cls, folder: Path, device: torch.device) -> Self:
         """Raises if the folder has a step that this cannot repeat."""
         poolings, activations, dense = ["mean"], list[str](), {}
-        unknown = []
+        options = _read(folder / "config_sentence_transformers.json") or {}
+        unknown, is_normalised = ["truncate_dim"] if options.get("truncate_dim") else [], False
         for module in _read(folder / "modules.json") or ():
             kind, place = module["type"].rpartition(".")[2], folder / module["path"]
             config = _read(place / "config.json") or {}
@@ -65,10 +66,14 @@ class SentenceSteps:
                 if declared_prefix(folder) and not config.get("include_prompt", True):
                     unknown.append("include_prompt")
             elif kind == "Dense":
+                unknown += ["use_residual"] if config.get("use_residual") else []
+                unknown += ["Normalize before Dense"] if is_normalised else []
                 for name, weight in _dense_weights(place, device).items():
                     dense[name.replace("linear", str(len(activations)))] = weight.float()
                 activations.append(config["activation_function"].rpartition(".")[2])
-            elif kind not in ("Transformer", "Normalize"):
+            elif kind == "Normalize":
+                is_normalised = True
+            elif kind != "Transformer":
                 unknown.append(kind)
         unknown += [x for x in (*poolings, *activations) if x not in _POOLINGS | _ACTIVATIONS]
         if unknown:

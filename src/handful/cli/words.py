@@ -7,7 +7,7 @@ import typer
 
 from handful.cli import options as shared
 from handful.cli.printing import columns, show
-from handful.errors import note
+from handful.errors import HandfulError, note
 
 
 def words(
@@ -26,6 +26,11 @@ def words(
     history = classifier.word_history_
     if as_json:
         show(json.dumps({"words": classifier.words_, "history": history}, indent=2))
+    elif not any(classifier.words_.values()):
+        raise HandfulError(
+            f"{model} has no label words: only a finetuned prompt model does. For the words behind "
+            "its answers, use `handful predict --explain`."
+        )
     elif epochs and history:
         rows = [
             (label, run, epoch, ", ".join(vote[label]))

@@ -41,7 +41,8 @@ def write_card(model: Model, folder: Path) -> None:
         for (label, words), count in zip(model.words().items(), model.counts, strict=True)
     )
     origin = {
-        "base_model": [each["name"] for each in model.backbones if each["revision"]],
+        # Only one, since the Hub takes a list for a merge of models.
+        "base_model": next((each["name"] for each in model.backbones if each["revision"]), None),
         "license": sorted({each["licence"] for each in model.backbones if each["licence"]}),
     }
     quality = model.estimate.sentences() if model.estimate else [NO_ESTIMATE]
