@@ -1,6 +1,8 @@
 import csv
 import itertools
+import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -57,6 +59,39 @@ def test_a_later_round_loads_no_network(tiny, calls):
     loads = calls(readers, "load_pretrained")
     handful.select(pool, NAMES, labelled=first, labelled_as=NAMES * 2, **choices)
     assert loads == []
+
+
+def test_themes_two_rounds_and_training_read_each_text_once(make_fast, tiny, calls):
+    pool, encoder = [f"{text} once {n}" for text in TEXTS for n in range(4)], tiny(pretrained=True)
+    passes, done, answers = calls(readers.Reader, "compute"), [], []
+    handful.themes(pool, encoder=encoder)
+    for _ in range(2):
+        given = {"labelled": done, "labelled_as": answers}
+        for row in handful.select(pool, NAMES, n=9, encoder=encoder, **given):
+            done.append(pool[row])
+            answers.append(LABELS[row // 4])
+    make_fast().fit(done, answers, pool=pool)
+    assert sorted(text for _, texts in passes for text in texts if "once" in text) == sorted(pool)
+
+
+def test_an_encoder_whose_pooling_was_edited_reads_the_pool_again(tiny, tmp_path, monkeypatch):
+    encoder = shutil.copytree(tiny(), tmp_path / "encoder")
+    (encoder / "modules.json").write_text('[{"type": "Pooling", "path": "pooling"}]')
+    (encoder / "pooling").mkdir()
+
+    def themes_with(mode):
+        (encoder / "pooling/config.json").write_text(json.dumps({"pooling_mode": mode}))
+        return handful.themes(TEXTS, n=6, encoder=encoder)
+
+    before, after = themes_with("mean"), themes_with("max")
+    monkeypatch.setenv("HANDFUL_CACHE", str(tmp_path / "empty"))
+    assert before != after == themes_with("max")
+
+
+def test_a_much_repeated_answer_is_picked_in_the_first_round(tiny):
+    pool = [f"{a} {b}" for a, b in itertools.product(TEXTS, TEXTS[:22])] + ["Did not answer"] * 210
+    choices = {"n": 12, "encoder": tiny(), "candidates": 200}
+    assert [pool[row] for row in handful.select(pool, NAMES, **choices)].count(pool[-1]) == 1
 
 
 def test_a_class_is_looked_for_by_its_labelled_texts(run, tiny, asked):
