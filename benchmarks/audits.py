@@ -1,119 +1,175 @@
-"""Whether the shares' intervals and the thresholds hold, over many audits of one pool.
+"""Whether intervals, changes and thresholds hold, and what they cost, over many audits.
 
-Each of five training sets makes a `fast` model, whose pool is the task's other rows.
+Each training set makes a `fast` model with the task's codebook. Each audit is of a new pool of two
+months, which is resampled from the test rows.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import mean
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 from benchmarks import common, tasks
-from benchmarks.reuse import reuse_features
-from benchmarks.selecting import source
 from handful import Classifier
-from handful.quality.audit import Audit
-from handful.quality.shares import estimate_shares
-from handful.quality.thresholds import find_thresholds
+from handful.audits.audit import Audit
+from handful.audits.drawing import audit_priorities, draw_rows
+from handful.audits.pool import Pool
+from handful.figures.changes import FALSE_ALARMS
+from handful.figures.shares import Share, find_shares
+from handful.figures.thresholds import find_thresholds
+from handful.model.predictions import Predictions, predict
 from handful.records import Floats, Indices
+from handful.tables.groups import Groups
 
-TASKS = (*tasks.WORK, *tasks.YES_OR_NO, "sst2", "sms-spam")  # the last two for a high accuracy
-SEEDS = range(1, 6)
-AUDITS = 100  # for each seed
-SHARE_ROWS, THRESHOLD_ROWS = 100, 300
+SEEDS = (1, 2, 3)
+AUDITS = 60  # of each kind, for each seed
+MONTH, AUDIT_ROWS, FEWER_ROWS = 2000, 300, 150
+MONTHS = {"month": Groups(["2026-01"] * MONTH + ["2026-02"] * MONTH, are_months=True)}
 PRECISIONS = (0.8, 0.9)
-SMALL_SHARES = (0.02, 0.05)
+CHANGE = 2.5  # by which one label's odds rise in the second month
 Figures = Iterator[tuple[str, float]]
 
 
-def draws(n_pool: int, n_rows: int, seed: int) -> Iterator[Indices]:
-    generator = np.random.default_rng(seed)
-    return (generator.choice(n_pool, n_rows, replace=False) for _ in range(AUDITS))
+@dataclass(frozen=True)
+class Rows:
+    predictions: Predictions
+    classes: Indices
+
+    @property
+    def truths(self) -> Floats:
+        return np.eye(len(self.predictions.decision.labels))[self.classes]
+
+    def two_months(self, random: np.random.Generator, rising: int | None = None) -> Self:
+        odds, n_rows = np.where(self.classes == rising, CHANGE, 1), len(self.classes)
+        months = (random.choice(n_rows, MONTH, p=p) for p in (None, odds / odds.sum()))
+        rows = np.hstack(list(months))
+        return type(self)(self.predictions.take(rows), self.classes[rows])
+
+    def favouring(self, label: int) -> Self:
+        """With a model that, in the second month, takes one label to be five times as likely."""
+        odds = self.predictions.probabilities.copy()
+        odds[MONTH:, label] *= 5
+        probabilities = odds / odds.sum(1, keepdims=True)
+        return replace(self, predictions=replace(self.predictions, probabilities=probabilities))
+
+    def audit(self, n: int, random: np.random.Generator, *, stratified: bool) -> Audit:
+        found, every = self.predictions, np.ones(len(self.classes), bool)
+        pool = Pool(np.arange(len(every), dtype="u8"), every, every, {"": range(len(every))})
+        priorities = audit_priorities(found.probabilities, found.likeliest) if stratified else None
+        rows = draw_rows(pool, n, int(random.integers(2**31)), priorities=priorities)
+        labels = [found.decision.labels[each] for each in self.classes[rows]]
+        chances, strata = np.array(
+            [(x.origin.drawn.chance, x.origin.drawn.stratum) for x in rows]
+        ).T
+        return Audit(np.array(rows), labels, chances, strata.astype(int), [""] * n)
 
 
-def intervals(probabilities: Floats, classes: Indices, seed: int) -> NDArray[np.float64]:
-    """(audits, classes, 2)"""
-    labels, found = range(probabilities.shape[1]), []
-    for rows in draws(len(classes), SHARE_ROWS, seed):
-        audit = Audit(rows.tolist(), classes[rows].tolist())
-        shares = estimate_shares(probabilities, labels, audit).shares
-        found.append([each.interval for each in shares.values()])
-    return np.array(found)
+def holds(found: Share, true: float) -> bool:
+    return found.interval[0] - 1e-9 <= true <= found.interval[1] + 1e-9
 
 
-def coverage(found: Floats, classes: Indices) -> Floats:
-    """For each class, how often its interval holds its share."""
-    shares = np.bincount(classes, minlength=found.shape[1]) / len(classes)
-    return ((found[..., 0] <= shares) & (shares <= found[..., 1])).mean(0)
+def of_shares(rows: Rows, audit: Audit, random: np.random.Generator) -> Figures:
+    decision, truths = rows.predictions.decision, rows.truths
+    found = find_shares(rows.predictions, audit)
+    for each, true in zip(found.shares.values(), truths.mean(0), strict=True):
+        yield "shares hold", holds(each, true)
+    for parent, each in found.nets.items():
+        members = [decision.codebook.parent_of(label) == parent for label in decision.labels]
+        yield "nets hold", holds(each, (truths @ members).mean())
+    # Weights that have to do with the label, and that cost about a third of the base.
+    weights = np.exp(random.normal(0, 0.4, truths.shape[1])[rows.classes])
+    weights *= random.lognormal(0, 0.5, len(weights))
+    weighted = find_shares(rows.predictions, audit, weights=weights).shares.values()
+    for each, true in zip(weighted, np.average(truths, 0, weights), strict=True):
+        yield "weighted shares hold", holds(each, true)
 
 
-def with_audits(probabilities: Floats, classes: Indices, seed: int) -> Figures:
-    useless = np.random.default_rng(seed).permutation(probabilities)
-    own, alone = (intervals(each, classes, seed) for each in (probabilities, 0 * probabilities))
-    yield "coverage", coverage(own, classes).mean()
-    yield "coverage, useless model", coverage(intervals(useless, classes, seed), classes).mean()
-    yield "width", np.diff(own).mean() / np.diff(alone).mean()
-    sizes = np.bincount(classes)
-    for share in SMALL_SHARES:  # the rarest class that can be thinned to it
-        needed = np.round(share / (1 - share) * (len(classes) - sizes)).astype(int)
-        rare = np.where(sizes >= needed, sizes, np.inf).argmin()
-        kept = (classes != rare) | (np.cumsum(classes == rare) <= needed[rare])
-        found = intervals(probabilities[kept], classes[kept], seed)
-        yield f"coverage at {share:.0%}", coverage(found, classes[kept])[rare]
+def widths(rows: Rows, audit: Audit) -> Floats:
+    found = find_shares(rows.predictions, audit).shares.values()
+    return np.diff([each.interval for each in found]).ravel()
 
 
-def of_thresholds(probabilities: Floats, classes: Indices, seed: int) -> Figures:
-    labels = np.arange(probabilities.shape[1])
-    given, truths = labels == probabilities.argmax(1)[:, None], labels == classes[:, None]
+def of_thresholds(rows: Rows, audit: Audit) -> Figures:
+    found, truths = rows.predictions, rows.truths
     for precision in PRECISIONS:
-        for rows in draws(len(classes), THRESHOLD_ROWS, seed):
-            sample = probabilities[rows], given[rows], truths[rows]
-            for label, each in find_thresholds(*sample, labels, precision).items():
-                kept = given[:, label] & (probabilities[:, label] >= (each.min_confidence or 2))
-                yield "thresholds found", kept.any()
-                yield "thresholds broken", truths[kept, label].sum() < precision * kept.sum()
+        for at, each in enumerate(find_thresholds(found, audit, precision).labels.values()):
+            reaches = found.probabilities[:, at].round(6) >= (each.min_confidence or 2)
+            kept = found.likeliest[:, at] & reaches
+            yield "thresholds found", kept.any()
+            yield "thresholds broken", truths[kept, at].sum() < precision * kept.sum()
 
 
-def without_audit(model: Classifier, texts: list[str], classes: Indices, name: str) -> Figures:
-    probabilities, labels = model.predict_proba(texts), range(len(model.classes_))
-    assumed = model._decision().shares
-    estimated = estimate_shares(probabilities, labels, assumed=assumed).shares
-    true, counted = (
-        np.bincount(each, minlength=len(labels)) / len(texts)
-        for each in (classes, probabilities.argmax(1))
-    )
-    yield f"error of counting{name}", abs(counted - true).mean()
-    yield f"error of shares{name}", abs([each.share for each in estimated.values()] - true).mean()
+def of_a_change(rows: Rows, audit: Audit, rising: int) -> Figures:
+    truths = rows.truths
+    changes = find_shares(rows.predictions, audit, by=MONTHS).changes
+    for each, true in zip(changes, truths[MONTH:].mean(0) - truths[:MONTH].mean(0), strict=False):
+        yield "differences hold", holds(each, true)
+    yield "real changes found", changes[rising].significant
+    if len(set(audit.chances)) == 1:
+        before, after = (truths[audit.rows[(audit.rows >= MONTH) == x], rising] for x in (0, 1))
+        counts, risk = (after.sum(), len(after), before.sum(), len(before)), FALSE_ALARMS
+        low, _ = confint_proportions_2indep(*counts, method="newcomb", alpha=risk / len(changes))
+        yield "real changes found by the audit alone", low > 0
 
 
-def trial(rows: list[common.Row], seed: int) -> Figures:
-    labelled, rest = common.split_pool(rows, 16, seed)
-    given = tasks.texts(labelled), common.labels(labelled)
-    plain = Classifier(recipe="fast").fit(*given)
-    rest = [row for row, x in zip(rest, plain.predict(tasks.texts(rest)), strict=True) if x]
-    texts, classes = tasks.texts(rest), np.searchsorted(plain.classes_, common.labels(rest))
-    model = Classifier(recipe="fast").fit(*given, pool=texts)
-    probabilities = model.predict_proba(texts)
-    yield "accuracy", (probabilities.argmax(1) == classes).mean()
-    yield from with_audits(probabilities, classes, seed)
-    yield from of_thresholds(probabilities, classes, seed)
-    yield from without_audit(model, texts, classes, "")
-    yield from without_audit(plain, texts, classes, ", no pool")
+def trial(source: Rows, random: np.random.Generator, *, stratified: bool) -> Figures:
+    def audit(rows: Rows, n: int = AUDIT_ROWS) -> Audit:
+        return rows.audit(n, random, stratified=stratified)
+
+    present = np.unique(source.classes)
+    rarest = present[np.bincount(source.classes)[present].argmin()]
+    steady, label = source.two_months(random), random.choice(present)
+    yield from of_shares(steady, drawn := audit(steady), random)
+    yield from of_thresholds(steady, drawn)
+    yield "width", (own := widths(steady, drawn)).mean()
+    yield "rarest label's width", own[rarest]
+    yield "rarest label's width, fewer rows", widths(steady, audit(steady, FEWER_ROWS))[rarest]
+    erring = steady.favouring(label)
+    for name, rows in {"false changes": steady, "false changes, errors differ": erring}.items():
+        changes = find_shares(rows.predictions, audit(rows), by=MONTHS).changes
+        yield name, any(each.significant for each in changes)
+    changed = source.two_months(random, label)
+    yield from of_a_change(changed, audit(changed), label)
 
 
-def measure(data: Path, task: str) -> dict[str, float]:
-    (pool, test, _), figures = source(data, task), defaultdict(list)
-    for seed in SEEDS:
-        for name, value in trial(pool + test, seed):
-            figures[name].append(100 * float(value))
-    return {name: round(mean(values), 1) for name, values in figures.items()}
+def summary(sources: list[Rows], n_audits: int = AUDITS) -> dict[str, dict[str, float]]:
+    """In percent, for each kind of draw."""
+    found, random = {}, np.random.default_rng(0)
+    for kind in ("plain", "stratified"):
+        figures = defaultdict(list)
+        for source in sources:
+            guesses = source.predictions.probabilities.argmax(1)
+            figures["accuracy"].append((guesses == source.classes).mean())
+            for _ in range(n_audits):
+                for name, value in trial(source, random, stratified=kind == "stratified"):
+                    figures[name].append(value)
+        found[kind] = {name: round(100 * float(np.mean(x)), 2) for name, x in figures.items()}
+    # A width falls as a power of the number of rows, which the two sizes of audit give.
+    wide, narrow = (found["stratified"][f"rarest label's width{x}"] for x in (", fewer rows", ""))
+    power = np.log(AUDIT_ROWS / FEWER_ROWS) / np.log(wide / narrow)
+    ratio = (narrow / found["plain"]["rarest label's width"]) ** power
+    found["stratified"]["rows for the plain draw's width"] = round(100 * float(ratio), 1)
+    return found
+
+
+def predicted(data: Path, task: str, seed: int) -> Rows:
+    given, test = tasks.draw(data, task, seed)
+    classifier = Classifier(recipe="fast", task=data / task / "codebook.csv")
+    model = classifier.fit(given.texts, given.labels)._predictor()
+    found = predict(model, common.records(test))
+    classes = np.array([model.labels.index(label) for label in common.labels(test)])
+    return Rows(found.take(found.has_text), classes[found.has_text])
+
+
+def measure(data: Path, task: str) -> dict[str, dict[str, float]]:
+    return summary([predicted(data, task, seed) for seed in SEEDS])
 
 
 if __name__ == "__main__":
-    options = common.make_parser(__doc__, list(TASKS)).parse_args()
-    reuse_features()
+    options = common.make_parser(__doc__, list(tasks.WORK)).parse_args()
     for each in options.only:
         common.measure_once("audits", each, measure, options.data, each)

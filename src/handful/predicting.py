@@ -197,12 +197,8 @@ class Predicting:
         from handful.figures.shares import NO_INTERVAL
         from handful.reports.shares import kind_of, save_shares
 
-        model, records, path = (
-            self._predictor(),
-            self._records(X),
-            None if report is None else Path(report),
-        )
-        weights = None
+        model, records = self._predictor(), self._records(X)
+        path, weights = None if report is None else Path(report), None
         if weight is not None:
             has_text = np.array([not is_blank(x, model.decision.ignore) for x in records], bool)
             weights = read_weights(_column(weight, "weight", len(records)), has_text, "weight")

@@ -93,7 +93,7 @@ def _identify_by_text(
     for at, key in keys.items():
         copies[key].append(at)
     is_rare = {key: len(own) == 1 and len(earlier[key]) <= 1 for key, own in copies.items()}
-    overlap = np.mean([bool(earlier[key]) for key in copies if is_rare[key]] or [1])
+    overlap = np.mean([bool(earlier[key]) for key in copies if is_rare[key]] or [True])
     for key, own in copies.items():
         same = list(earlier[key])[: 1 if is_rare[key] else round(overlap * len(own))]
         for number, at in enumerate(own):

@@ -51,7 +51,7 @@ class Audit:
         return int((~self.answered).sum()) + len(self.lost)
 
     def take(self, kept: Mask) -> Self:
-        at = np.flatnonzero(kept)
+        at = np.flatnonzero(kept).tolist()
         return replace(
             self,
             rows=self.rows[at],

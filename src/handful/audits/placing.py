@@ -60,7 +60,7 @@ class _Finder:
         if is_stray.mean() > MAX_CHANGED:
             raise HandfulError(
                 f"The audit is not from this pool, which lacks {is_stray.sum():,} of its "
-                f"{plural(len(answers), 'text')}, first {answers[is_stray.argmax()].place}. "
+                f"{plural(len(answers), 'text')}, first {answers[int(is_stray.argmax())].place}. "
                 f"{DRAW_ONE}"
             )
         if self._likeness(self._home)[0] < 1 - is_stray.mean():  # it spans several files

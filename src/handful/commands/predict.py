@@ -38,7 +38,7 @@ def predict_files(
         raise HandfulError("--review and --output name the same file. Give each its own.")
     table = None if shards else open_table(texts[0], replace(options, each=False))
     folder = find_folder(name)
-    inputs = [folder, *texts, *labelled]
+    inputs: list[str | Path] = [folder, *texts, *labelled]
     with ExitStack() as stack:
         if table:
             check_output(output, table, output_format)

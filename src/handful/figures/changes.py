@@ -53,14 +53,10 @@ def find_changes(
                 yield Change(*column, group, against, difference, None, False, "no audit", None)
             continue
         low, high = _interval(first, second, Z)
-        is_real, growths = (
-            _excludes_zero(_interval(first, second, strict)),
-            _growths(first, second, strict),
-        )
+        is_real = _excludes_zero(_interval(first, second, strict))
+        growths = np.where(is_real, 0, _growths(first, second, strict))
         for at, difference in enumerate(differences):
-            more = (
-                None if is_real[at] or not growths[at] else math.ceil((growths[at] - 1) * n_audited)
-            )
+            more = math.ceil((growths[at] - 1) * n_audited) if growths[at] else None
             verdict: Verdict = (
                 "real" if is_real[at] else "audit too small" if more else "within chance"
             )
@@ -73,7 +69,8 @@ def find_changes(
 def _interval(first: ShareEstimate, second: ShareEstimate, z: float) -> Floats:
     """Newcombe's, from the two shares' margins. Those add in squares, and unanswered rows whole."""
     (own, own_margins), (other, other_margins) = _reach(first, z), _reach(second, z)
-    return (own - other[::-1] + OUTWARD * np.hypot(own_margins, other_margins[::-1])).clip(-1, 1)
+    margins = np.hypot(own_margins, other_margins[::-1])
+    return np.asarray(own - other[::-1] + OUTWARD * margins).clip(-1, 1)
 
 
 def _reach(estimate: ShareEstimate, z: float) -> tuple[Floats, Floats]:

@@ -25,8 +25,9 @@ def typical_texts(
     """Up to ``n`` with no near-copies: people's first, and of each kind those that the model is
     surest of. A very short or long text comes last."""
     rows = np.flatnonzero(has_label)
-    is_readable = [len(texts[row]) in _READABLE for row in rows]
-    order = rows[np.lexsort((probabilities[rows], is_readable, is_labelled[rows]))[::-1]]
+    is_readable = np.array([len(texts[row]) in _READABLE for row in rows.tolist()])
+    keys = np.stack([probabilities[rows], is_readable, is_labelled[rows]])
+    order = rows[np.lexsort(keys)[::-1]].tolist()
     first_rows = {texts[row]: row for row in order[::-1]}
     chosen: dict[int, set[str]] = {}
     for row in [row for row in order if first_rows[texts[row]] == row][:_MAX_TRIED]:

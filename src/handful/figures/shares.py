@@ -74,7 +74,7 @@ def find_shares(
     kept = predictions.has_text & (True if weights is None else weights > 0)
     if not kept.any():
         raise HandfulError("The pool has no text to count. Check its text column.")
-    rows, predictions = np.flatnonzero(kept), predictions.take(kept)
+    rows, predictions = np.flatnonzero(kept).tolist(), predictions.take(kept)
     grouping = Grouping.of(by, kept) if by else None
     given = [known[row] for row in rows] if known else [None] * len(rows)
     if audit is not None:
@@ -124,7 +124,7 @@ class _Columns:
         self.labels = labels_of(decision.labels, answers)
         themes = list(dict.fromkeys(decision.codebook.parents.values()))
         parents = {label: decision.codebook.parent_of(label) for label in self.labels}
-        self.parents = {label: parent for label, parent in parents.items() if parent in themes}
+        self.parents: dict[Label, Label] = {x: own for x, own in parents.items() if own in themes}
         self.nets = [theme for theme in themes if theme in self.parents.values()]
         self._members = indicators(list(parents.values()), self.nets)  # (labels, nets)
 

@@ -122,13 +122,11 @@ class Sample:
         """Bootstrap counts for the answered rows. Rows that are alike in ``others`` too are drawn
         as one, which makes a large sample no slower."""
         alike = defaultdict[object, list[int]](list)
-        for row in np.flatnonzero(self.answered):
+        for row in np.flatnonzero(self.answered).tolist():
             alike[self.truths[row], *(each.answers[row] for each in (self, *others))].append(row)
         counted, generator = self.counted, np.random.default_rng(0)
-        firsts, sizes = (
-            [x[0] for x in alike.values()],
-            np.array([counted[x].sum() for x in alike.values()]),
-        )
+        firsts = [rows[0] for rows in alike.values()]
+        sizes = np.array([counted[rows].sum() for rows in alike.values()])
         for _ in range(_N_RESAMPLES):
             counts = np.zeros(len(counted))
             counts[firsts] = generator.multinomial(max(round(sizes.sum()), 1), sizes / sizes.sum())

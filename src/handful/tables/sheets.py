@@ -136,4 +136,5 @@ def _count_labels(table: Table) -> int:
         for at, name in enumerate(table.columns)
         if _ANSWER.fullmatch(name) or (name_key(name) in LABEL_NAMES and not is_sheet)
     ]
-    return sum(any(not is_empty(row[at]) for at in answers) for row in answers and table.rows())
+    rows = table.rows() if answers else ()
+    return sum(any(not is_empty(row[at]) for at in answers) for row in rows)
