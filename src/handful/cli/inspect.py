@@ -1,11 +1,11 @@
 """``handful inspect``."""
 
 import json
-import sys
 from typing import Annotated
 
 import typer
 
+from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
 from handful.tables import ReadOptions, open_table
 from handful.tables.contents import Contents
@@ -23,12 +23,11 @@ def inspect(
     """Show how a file is read: its format, columns, rows and labels."""
     contents = Contents(open_table(file, options))
     if not as_json:
-        encoding = sys.stdout.encoding or "utf-8"
-        typer.echo(_as_text(contents).encode(encoding, "backslashreplace").decode(encoding))
+        show(_as_text(contents))
     if contents.refusal:
         raise contents.refusal
     if as_json:
-        typer.echo(json.dumps(contents.summary, indent=2))
+        show(json.dumps(contents.summary, indent=2))
 
 
 def _as_text(contents: Contents) -> str:

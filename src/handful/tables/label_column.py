@@ -58,7 +58,7 @@ def find_label_column(
     paths = value_paths(table.columns, table.sample)
     given = _flagged(table, paths)
     if set(given) <= set(prodigy.COLUMNS) and prodigy.is_export(table):
-        read, several = prodigy.label_reader(table)
+        read, several = prodigy.label_reader(table, bool(table.options.multi_label))
         return LabelColumn(prodigy.ANSWER, read, several or None)
     used = set(chain.from_iterable(fields.values()))
     if both := used.intersection(given):

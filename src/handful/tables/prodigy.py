@@ -21,8 +21,8 @@ def is_export(table: Table) -> bool:
     return bool(answers) and answers <= {"accept", "reject", "ignore"}
 
 
-def label_reader(table: Table) -> tuple[Callable[[Row], Cell], bool]:
-    """A function from a row to the labels that it answers, and whether there may be several."""
+def label_reader(table: Table, several: bool) -> tuple[Callable[[Row], Cell], bool]:
+    """A function from a row to its labels, and whether the user or the file says ``several``."""
     answer = table.columns.index(ANSWER)
     offers = [table.columns.index(name) for name in (ACCEPT, LABEL) if name in table.columns]
 
@@ -40,7 +40,7 @@ def label_reader(table: Table) -> tuple[Callable[[Row], Cell], bool]:
             rows[as_text(row[text])].append(row)
     questions = {as_text(row[offers[0]]) for asked in rows.values() for row in asked}
     yes = {key: sorted({as_text(accepted(row)) for row in rows[key]} - {""}) for key in rows}
-    several = bool(table.options.multi_label) or any(len(labels) > 1 for labels in yes.values())
+    several = several or any(len(labels) > 1 for labels in yes.values())
 
     def of_text(row: Row) -> Cell:
         asked = rows.get(as_text(row[text]), [])

@@ -24,6 +24,7 @@ from handful.tables.writers import (
     plain_cell,
     write_output,
 )
+from handful.tables.writers.label_studio import labelling_setup
 from handful.tables.writers.output import Output
 from handful.task import Task
 
@@ -79,12 +80,14 @@ def write_sheet(
         byte_order_mark=not is_ascii,
         positions=origins.keys(),
         n_answers=n_answers,
-        multi_label=several,
         labels=task.labels,
         definitions=definitions,
         fields=fields,
     )
     write_output(output, path, kind)
+    if kind == "label-studio":
+        setup = labelling_setup(output, "multiple" if several else "single")
+        note(f"Use this labelling setup in Label Studio:\n{setup}")
     if several and kind in ("csv", "tsv", "xlsx"):
         how = f"one label in each of {listing(answers)}" if n_answers > 1 else "labels joined by ;"
         note(f"Give each text {how}, or {NO_LABELS} if none applies. An empty row is not labelled.")

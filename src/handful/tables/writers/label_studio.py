@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from html import escape
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
-from handful.errors import note
 from handful.tables.cells import as_text
 from handful.tables.fields import record_maker
 from handful.tables.headings import make_room
@@ -15,7 +14,6 @@ from handful.tables.writers.text import write_array
 def write_tasks(output: Output, file: BinaryIO) -> None:
     """Each task's data holds the prompt's fields under their own names, and the row's columns."""
     write_array(_tasks(output), file)
-    note(f"Use this labelling setup in Label Studio:\n{_setup(output)}")
 
 
 def _tasks(output: Output) -> Iterator[dict[str, object]]:
@@ -27,9 +25,9 @@ def _tasks(output: Output) -> Iterator[dict[str, object]]:
         yield {"data": data | dict(make_record(row))}
 
 
-def _setup(output: Output) -> str:
+def labelling_setup(output: Output, choice: Literal["single", "multiple"]) -> str:
+    """What the user pastes into Label Studio, so that it shows these tasks and their labels."""
     shown = [escape(field) for field in output.fields]
-    choice = "multiple" if output.multi_label else "single"
     return "\n".join(
         [
             "<View>",

@@ -21,8 +21,7 @@ class Output:
     positions: Collection[int] | None = None
     """A selection's rows in the input."""
     n_answers: int = 0
-    """How many of a selection's last columns are empty, for its labels."""
-    multi_label: bool = False
+    """How many of a selection's last columns are empty. Each takes one label of a text."""
     labels: Sequence[Label] = ()
     definitions: Mapping[Label, str] = field(default_factory=dict)
     """What the labels mean, for whoever fills in a selection."""

@@ -3,7 +3,8 @@
 import datetime
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -48,24 +49,34 @@ def check_workbook(table: Table) -> None:
 
 
 def write_workbook(output: Output, file: BinaryIO) -> None:
-    import xlsxwriter
-
     rows = iter(output.rows)
     first = list(islice(rows, 200))
-    # XlsxWriter keeps the rows in temporary files, and removes them only when all goes well.
-    with tempfile.TemporaryDirectory(prefix="handful-", ignore_cleanup_errors=True) as scratch:
-        settings = {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}
-        book = xlsxwriter.Workbook(file, settings)
+    with _streamed_workbook(file) as book:
         sheet = _Sheet(book, output)
         sheet.write_header(first)
         n_rows = 0
         for n_rows, row in enumerate(chain(first, rows), 1):
             sheet.write_row(n_rows, row)
         sheet.finish(n_rows)
+
+
+@contextmanager
+def _streamed_workbook(file: BinaryIO) -> Iterator[Any]:
+    """XlsxWriter keeps the rows in temporary files, and removes them only when all goes well."""
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory(prefix="handful-", ignore_cleanup_errors=True) as scratch:
+        settings = {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}
+        book = xlsxwriter.Workbook(file, settings)
         try:
+            yield book
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from error  # the OSError, such as a full disk, that it wraps
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()  # Windows cannot remove a file that is open
 
 
 def write_as_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
@@ -82,7 +93,7 @@ class _Sheet:
         self._styles = {k: book.add_format({"valign": "top", **v}) for k, v in _STYLES.items()}
         self._last = len(output.columns) - 1
         self._answers = range(len(output.columns) - output.n_answers, len(output.columns))
-        self._choices = [*output.labels, *[NO_LABELS] * output.multi_label]
+        self._choices = [*output.labels, *[NO_LABELS] * (output.n_answers > 1)]
         self._unguarded_on_reading = is_selection(output.columns)
 
     def write_header(self, first_rows: Sequence[Row]) -> None:
@@ -162,7 +173,7 @@ class _Sheet:
             "error_type": "warning",
             "error_message": "This is not one of the labels. Keep it as a new one?",
         }
-        if self._output.multi_label:
+        if len(self._answers) > 1:
             rule["input_message"] = f"One label a column, or {NO_LABELS} if none applies."
         self._sheet.data_validation(1, self._answers[0], n_rows, self._last, rule)
 
