@@ -4,10 +4,12 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import shellingham
 
+from handful._util.wildcards import arguments
 from handful.errors import command_line
 
 WORDS = [
@@ -54,3 +56,16 @@ def test_a_real_shell_passes_each_word_on(shell, monkeypatch, tmp_path):
 def test_quoting_on_windows(word, in_cmd, in_powershell, monkeypatch):
     assert as_if_in("cmd", monkeypatch, word) == f"handful {in_cmd}"
     assert as_if_in("powershell", monkeypatch, word) == f"handful {in_powershell}"
+
+
+def test_windows_arguments_lose_their_wildcards_and_nothing_else(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("round1.csv", "round2.csv", "round[1].csv", "Why1"):
+        Path(name).touch()
+    kept = ["round[1].csv", "$,$$,$$$", "100%%", "%PATH%", "Why?", "*,**", "~5"]
+    monkeypatch.setattr(sys, "argv", ["handful", "round*.csv", "~/a.csv", *kept])
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        *rounds, home = (words := arguments())[:4]
+    assert rounds == ["round1.csv", "round2.csv", "round[1].csv"]
+    assert (Path(home), words[4:]) == (Path.home() / "a.csv", kept)
