@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 
 import pytest
+from safetensors import SafetensorError
 
 from handful import HandfulError
 from handful._util.outputs import claim, is_leftover, staged, work_folder
+from handful.backbones.weights import _as_os_error
 
 
 def test_a_second_writer_is_refused_until_the_first_is_done(tmp_path):
@@ -115,3 +117,10 @@ def test_a_draft_inherits_its_folders_rights_on_windows(tmp_path, monkeypatch, p
     with work_folder(tmp_path / "out.csv"), staged(tmp_path / "out.csv") as draft:
         draft.touch()
     assert modes == [mode, mode]
+
+
+def test_a_full_disk_under_safetensors_is_known_by_the_systems_own_code():
+    code = 112 if sys.platform == "win32" else errno.ENOSPC  # Win32's ERROR_DISK_FULL
+    with pytest.raises(OSError) as failure, _as_os_error():
+        raise SafetensorError(f"Error while serializing: I/O error: full (os error {code})")
+    assert failure.value.errno == errno.ENOSPC
