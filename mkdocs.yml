@@ -36,6 +36,7 @@ not_in_nav: |
 nav:
   - Start:
       - README.md
+      - docs/installing.md
       - Tutorial: docs/tutorial.md
       - docs/ideas.md
   - Guide:
