@@ -53,7 +53,7 @@ def command_line(*words: object) -> str:
 
 
 def _quote_on_windows(word: str) -> str:
-    """Double quotes suit every shell there, but for a few marks that each treats in its own way."""
+    """In double quotes, unless PowerShell or Git Bash would expand it there, as "under $50"."""
     if re.fullmatch(r"[\w./\\:=+-]+", word):
         return word
     if re.search(r'[$`"“”„]|%.*%', word):

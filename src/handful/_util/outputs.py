@@ -185,7 +185,7 @@ def staged(target: Path) -> Iterator[Path]:
 
 
 def _set_modes(draft: Path, target: Path) -> None:
-    """Those of what it replaces, but closed to whoever cannot read that or an input."""
+    """Give ``draft`` the rights of what it replaces, less those of anyone shut out of an input."""
     sources, closed = list(_inputs.get()), 0
     if target.exists():
         sources.append(_access(target))

@@ -119,6 +119,7 @@ def _choose(table: Table, free: Sequence[str], known: set[str], audit: bool) -> 
 def _choose_by_values(
     table: Table, groups: dict[str, list[str]], marked: list[str], known: set[str]
 ) -> list[str]:
+    """Where no name settles it: tick columns, the known labels' column, or the only candidate."""
     values = _values(table, list(chain.from_iterable(groups.values())))
     held = {name: [v for column in group for v in values[column]] for name, group in groups.items()}
     named = marked or [name for name in groups if name_key(name) in LABEL_NAMES]
@@ -222,9 +223,7 @@ def _one_column(table: Table, name: str) -> LabelColumn:
             return names[number] if number in range(len(names)) else None
 
         return LabelColumn(name, lambda row: named(cell(row)))
-    if (
-        "Comments" in table.columns and "id" in table.columns
-    ):  # doccano, whose [] is not labelled yet
+    if {"Comments", "id"} <= set(table.columns):  # doccano, whose [] is not labelled yet
         return LabelColumn(name, lambda row: None if cell(row) == [] else cell(row))
     if "annotation_id" in table.columns:  # Label Studio's flat exports omit an empty answer
         seen = cell_at(table.columns, "annotation_id")

@@ -143,6 +143,7 @@ class Classes:
         return {*self._known, *map(label_key, chain.from_iterable(self._labels.values()))}
 
     def _parts(self, label: Label, joint: str, whole: set[tuple[str, str]]) -> list[Label]:
+        """``label`` split at each ``joint``, except within a pair that is in ``whole``."""
         if not isinstance(label, str) or joint not in label or label_key(label) in self._known:
             return [label]
         pieces = label.split(joint)
@@ -153,7 +154,7 @@ class Classes:
         return labels_in(parts)
 
     def _around_commas(self) -> set[tuple[str, str]]:
-        """The two sides of each comma in a name: a declared one, or one never seen in pieces."""
+        """("food", "drink"), if "food, drink" is declared, or recurs with its parts never apart."""
         pieces, pairs = Counter[str](), Counter[tuple[str, str]]()
         for key, row in self._labels.items():
             for label in row:

@@ -33,7 +33,7 @@ def check_columns(n_columns: int, name: str) -> None:
 
 
 def most_cells(n_bytes: int) -> int:
-    """For a sheet of this size. A filled cell takes dozens of bytes, so any more would be empty."""
+    """The largest rectangle allowed to a sheet of ``n_bytes``. Each filled cell takes dozens."""
     return min(max(MAX_SPARSE_CELLS, n_bytes), MAX_SHEET_CELLS)
 
 

@@ -125,7 +125,7 @@ def _unknown_marks(rows: Sequence[Keys]) -> dict[str, str]:
 
 
 def _are_ticks(rows: Sequence[Keys]) -> bool:
-    """Names fill a row from the left, and none is in it twice. Ticks are mostly one mark."""
+    """Ticks are mostly one mark, which follows a gap or comes twice in a row. Names do neither."""
     said = [[key for key in row if key not in ("", NO_TICK)] for row in rows]
     counts = Counter(chain.from_iterable(said))
     if counts.keys() <= {TICK} and any(NO_TICK in row for row in rows):

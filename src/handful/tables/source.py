@@ -182,14 +182,14 @@ class Source:
 
 
 def _is_utf8(start: bytes) -> bool:
-    """Whether more special characters are valid than not: a stray byte makes no other encoding."""
+    """Whether valid non-ASCII characters outnumber invalid bytes, as they do in damaged UTF-8."""
     text = codecs.getincrementaldecoder("utf-8")("ignore").decode(start)
     n_valid = len(text) - len(text.encode("ascii", "ignore"))
     return n_valid >= len(start) - len(text.encode())
 
 
 def _is_text(start: str) -> bool:
-    """Other bytes decode too, but to one control or unassigned character in ten, or more."""
+    """False if over 5% are control or unassigned characters, as when a binary file is decoded."""
     odd = [c for c in start if unicodedata.category(c) in ("Cc", "Co", "Cn") and not c.isspace()]
     return len(odd) <= len(start) / 20 + 4
 

@@ -73,7 +73,10 @@ class Grid:
         return [index for index in range(self.width) if index not in unused]
 
     def _check_spill(self, n_named: int, sample: Sequence[Row]) -> None:
-        """Values past the last name may be notes, or the end of a text, but not shifted cells."""
+        """Refuse ``Hello, it crashes,bug`` under ``text,label,``, where a comma shifts the cells.
+
+        Other values past the last name are kept: notes, or the end of a text in the last column.
+        """
         whole = [row for row in sample if all(map(is_empty, row[n_named:]))]
         usual = set(filled_texts(whole, n_named - 1))
         if not usual or sum(map(count_words, usual)) < 4 * len(usual):

@@ -180,6 +180,7 @@ def _evidence(cells: Sequence[str], below: Sequence[Row]) -> int:
 
 
 def _vote(cell: str, values: Sequence[str], *, is_sparse: bool) -> int:
+    """Positive if ``cell`` names ``values`` ("age" above numbers), negative if it is one more."""
     if cell.casefold() in {value.casefold() for value in values}:
         return -1 if is_figure(cell) else -_SURE
     if is_figure(cell):
