@@ -43,7 +43,9 @@ HABITS = {  # and how many trials have each
     "file grown": 0.2,  # by other kinds of texts, since the draw
     "file sorted": 0.15,
     "no record": 0.2,  # a plain sheet without its column "drawn", as release 0.2 wrote it
-    "hard rows known": 0.25,  # labelled by hand, outside the audit
+    "hard rows known": 0.2,  # labelled by hand, whether or not the audit has them
+    "one label searched": 0.2,  # and labelled by hand, after the audit and outside it
+    "trained again": 0.3,  # on the rows that were labelled by hand
     "picks given too": 0.1,
 }
 LABELS = ("a", "b", "c", "d")
@@ -81,6 +83,11 @@ class World:
         self.truths = np.vstack([self.truths, truths[own]])
         self._logits.update(zip(self.texts[start:], logits[own], strict=True))
         return start + np.arange(n_rows)
+
+    def trained_on(self, rows: list[int]) -> Lookup:
+        learned = {self.texts[row]: 12 * (self.truths[row] - 0.5) for row in rows}
+        seen = self.model.seen.including(self.records(rows))
+        return Lookup(self.decision, self._logits | learned, seen)
 
     def records(self, rows: Indices) -> list[dict[str, str]]:
         return [{"text": self.texts[row]} for row in rows]
@@ -175,14 +182,20 @@ def _write(path: Path, rows: list[dict[str, str]]) -> None:
 
 
 def of_shares(analyst: Analyst) -> Outcomes:
-    world, known = analyst.world, []
-    rows = np.hstack(world.files)
+    world, rows = analyst.world, np.hstack(analyst.world.files)
+    audited, by_hand = analyst.audited(len(world.files)), []
     if "hard rows known" in analyst.habits:
-        for row in rows[world.is_wrong(rows)][:40]:
-            label = world.decision.row_label(world.truths[row])
-            known.append(Annotation({"text": world.texts[row]}, label, "by hand"))
+        by_hand += rows[world.is_wrong(rows)][:40].tolist()
+    if "one label searched" in analyst.habits:
+        done = {each.record["text"] for each in audited}
+        by_hand += [row for row in rows[world.truths[rows, 2]] if world.texts[row] not in done][:80]
+    known = [
+        Annotation({"text": world.texts[row]}, world.decision.row_label(world.truths[row]), "hand")
+        for row in by_hand
+    ]
+    model = world.trained_on(by_hand) if "trained again" in analyst.habits else world.model
     files = {f"file {n}": (lambda x=own: world.records(x)) for n, own in enumerate(world.files)}
-    found = shares_of_pool(world.model, files, analyst.audited(len(files)), known)
+    found = shares_of_pool(model, files, audited, known)
     for each, share in zip(found.shares.values(), world.truths[rows].mean(0), strict=True):
         yield "shares hold", each.interval[0] - 1e-9 <= share <= each.interval[1] + 1e-9
 

@@ -118,3 +118,29 @@ def test_a_model_whose_errors_differ_by_month_makes_no_change_real():
         audit = audit_of(classes, np.random.default_rng(seed).permutation(800)[:160])
         n_alarms += any(x.significant for x in shares_of(probabilities, audit, by=MONTHS).changes)
     assert n_alarms <= 5
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_rows_that_are_searched_out_after_the_audit_do_not_count_twice(trained):
+    n_covered = 0
+    for seed in range(100):
+        classes, probabilities = simulate(1_000, [0.6, 0.3, 0.1], 1.5, seed)
+        random = np.random.default_rng(seed)
+        audit = audit_of(classes, random.permutation(1_000)[:100])
+        found = (classes == 2) & (random.random(1_000) < 0.8)
+        found[audit.rows] = False
+        probabilities[found & trained] = [0, 0, 1]
+        predictions = Predictions(Decision(tuple(LABELS)), probabilities, seen=found & trained)
+        known = ["c" if each else None for each in found]
+        low, high = find_shares(predictions, audit, known=known).shares["c"].interval
+        assert low >= found.mean()
+        n_covered += low <= (classes == 2).mean() <= high
+    assert n_covered >= 93
+
+
+def test_labels_from_before_the_audit_narrow_its_intervals():
+    classes, probabilities = simulate(1_000, [0.6, 0.3, 0.1], 1)
+    audit = audit_of(classes, range(0, 1_000, 5))
+    known = [LABELS[each] for each in classes[:600]] + [None] * 400
+    alone, with_known = (shares_of(probabilities, audit, known=x).shares for x in (None, known))
+    assert np.diff(with_known["a"].interval) < 0.7 * np.diff(alone["a"].interval)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from handful.records import Floats, Indices, Label, Mask, RowLabel, each_label
 IMPLAUSIBLE = 1e-5  # a false alarm refuses the audit
 _SUSPICIOUS = 0.01  # a false alarm only widens the intervals
 _MIN_RETIRED_ROWS = 3
+_MAX_MISSING = 0.2
 
 
 def has_too_many(marked: Mask, audit: Audit) -> bool:
@@ -26,6 +28,34 @@ def has_too_many(marked: Mask, audit: Audit) -> bool:
     as_if_plain = round(n_rows * np.average(marked[audit.rows], weights=audit.weights))
     chance = hypergeom.sf(min(n_marked, as_if_plain) - 1, len(marked), marked.sum(), n_rows)
     return bool(chance <= _SUSPICIOUS)
+
+
+class Later(NamedTuple):
+    """The rows that were labelled after the audit was drawn, by someone who passed over its rows.
+
+    The audit still stands for them. If they were taken out as known, they would count twice.
+    """
+
+    rows: Mask
+    learned: Floats  # for each row, the chance that it is one of those and was then trained on
+
+
+def find_later(audit: Audit, is_known: Mask, seen: Mask) -> Later:
+    """Such rows show by being missing from the audit, which has its fair part of earlier ones."""
+    from scipy.stats import hypergeom
+
+    def part_missing(marked: Mask) -> float:
+        return float(1 - np.average(marked[audit.rows], weights=audit.weights) / marked.mean())
+
+    untrained = is_known & ~seen
+    rows = untrained & (untrained.any() and part_missing(untrained) > _MAX_MISSING)
+    # A sample of the user's own may well have been drawn from the rows outside the training set.
+    if audit.is_recorded and seen.any():
+        expected = hypergeom(len(seen), seen.sum(), len(audit.rows))
+        as_if_plain = round(expected.mean() * (1 - part_missing(seen)))
+        if expected.cdf(max(as_if_plain, seen[audit.rows].sum())) <= _SUSPICIOUS:
+            return Later(rows | seen, seen * part_missing(seen))
+    return Later(rows, np.zeros(len(seen)))
 
 
 def as_random(audit: Audit, probabilities: Floats, groups: Sequence[str] | None) -> Audit:

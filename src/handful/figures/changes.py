@@ -43,8 +43,10 @@ def find_changes(
     columns: Sequence[tuple[Label, bool]],
     n_tests: int,
     n_audited: int,
+    n_left: int,
 ) -> Iterator[Change]:
-    """``columns`` has each column's label, and whether it is a parent."""
+    """``columns`` has each column's label, and whether it is a parent. ``n_left`` rows have no
+    label, and so could still be audited."""
     strict = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2 / max(n_tests, 1))  # Bonferroni's
     for group, against, first, second in comparisons:
         differences = (first.shares - second.shares).tolist()
@@ -56,7 +58,7 @@ def find_changes(
         is_real = _excludes_zero(_interval(first, second, strict))
         growths = np.where(is_real, 0, _growths(first, second, strict))
         for at, difference in enumerate(differences):
-            more = math.ceil((growths[at] - 1) * n_audited) if growths[at] else None
+            more = min(math.ceil((growths[at] - 1) * n_audited), n_left) if growths[at] else None
             verdict: Verdict = (
                 "real" if is_real[at] else "audit too small" if more else "within chance"
             )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from handful.audits.audit import Audit
+from handful.audits.checks import Later
 from handful.quality.intervals import Z, wilson_interval
 from handful.records import Floats, Indices, Mask
 
@@ -19,7 +20,7 @@ _CERTAIN = 1e9  # as a number of rows
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What an audit says of the shares among the open rows: those that nobody has labelled."""
+    """What an audit says of the open rows: those that nobody had labelled when it was drawn."""
 
     middle: Floats  # the best guess
     ends: Floats  # the shares if every unanswered row lacks the label, and if every one has it
@@ -79,12 +80,14 @@ class Counter:
 class Corrector:
     """For the open rows, takes the model's mean probability plus its mean error on the audit."""
 
-    def __init__(self, counter: Counter, probabilities: Floats, audit: Audit, truths: Mask) -> None:
+    def __init__(
+        self, counter: Counter, probabilities: Floats, audit: Audit, truths: Mask, later: Later
+    ) -> None:
         """``truths`` has a row for each of the audit's."""
-        self._counter, self._probabilities = counter, probabilities
-        is_open = ~counter.is_known[audit.rows]
-        if is_open.any():  # together, those of its rows stand for exactly the open rows
-            factor = audit.weights[is_open].sum() / (~counter.is_known).sum()
+        self._counter, self._probabilities, self._later = counter, probabilities, later
+        self._is_open = ~counter.is_known | later.rows
+        if (is_open := self._is_open[audit.rows]).any():  # these stand for exactly the open rows
+            factor = audit.weights[is_open].sum() / self._is_open.sum()
             audit = replace(audit, chances=audit.chances * factor)
         self._audit, self._truths = audit, truths
         used = audit.answered & is_open
@@ -94,7 +97,7 @@ class Corrector:
 
     def estimate(self, part: Mask) -> ShareEstimate:
         counter, counted = self._counter, self._counter.estimate(part)
-        known, total = part & counter.is_known, counter.weights[part].sum()
+        known, total = part & ~self._is_open, counter.weights[part].sum()
         evidence = replace(
             self._evidence(part & ~known),
             known=counter.weights[known] @ counter.answers[known] / total,
@@ -111,16 +114,16 @@ class Corrector:
         weights, is_own = self._counter.weights, rows[self._audit.rows]
         audit, truths = self._audit.take(is_own), self._truths[is_own]
         own, total = weights[audit.rows], weights[rows].sum() or 1
-        answered = audit.answered[:, None]
-        limits = np.stack([own @ truths, total - own @ (answered & ~truths)]).clip(0, total) / total
+        limits = self._limits(rows, audit, truths).clip(0, total) / total
         if len(audit.rows) < 2:
             counted = weights[rows] @ self._counter.answers[rows] / total
             return Evidence(counted, limits, np.full_like(limits, _CERTAIN), limits)
-        probabilities = self._probabilities[audit.rows]
-        mean_guess = self._trust * (weights[rows] @ self._probabilities[rows]) / total
+        guesses = self._trust * self._probabilities[rows]
+        mean_guess, probabilities = weights[rows] @ guesses / total, self._probabilities[audit.rows]
 
         def assuming(unanswered: Floats | int) -> tuple[Floats, Floats]:
-            errors = np.where(answered, truths, unanswered) - self._trust * probabilities
+            labels = np.where(audit.answered[:, None], truths, unanswered)
+            errors = labels - self._trust * probabilities
             return (mean_guess + np.average(errors, 0, audit.weights * own)).clip(*limits), errors
 
         sides = [assuming(0), assuming(1)]
@@ -129,7 +132,21 @@ class Corrector:
         lost = min((1 / audit.lost).sum() * weights.mean() / total, 1)
         if_lost = mean_guess + np.stack([-self._top_guesses, np.ones_like(mean_guess)])
         ends = (1 - lost) * np.stack([shares for shares, _ in sides]) + lost * if_lost
-        return Evidence(assuming(probabilities)[0], ends.clip(*limits), sizes, limits)
+        # The audit corrects errors like those that the model has since unlearned. Before that, it
+        # may have known those rows as well as now, or not at all.
+        unlearned = (weights * self._later.learned)[rows] @ (mean_guess - guesses) / total
+        ends += np.stack([unlearned.clip(max=0), unlearned.clip(0)])
+        middle = assuming(probabilities)[0] + unlearned / 2
+        return Evidence(middle, ends.clip(*limits), sizes, limits)
+
+    def _limits(self, rows: Mask, audit: Audit, truths: Mask) -> Floats:
+        """The weight of the rows that people gave each label, and of all but those they did not."""
+        weights, answers = self._counter.weights, self._counter.answers
+        others = rows & self._counter.is_known
+        others[audit.rows[audit.answered]] = False
+        audited = weights[audit.rows] * audit.answered
+        has = audited @ truths + weights[others] @ answers[others]
+        return np.stack([has, has + weights[rows].sum() - audited.sum() - weights[others].sum()])
 
     def _size(self, shares: Floats, errors: Floats, audit: Audit, weights: Floats) -> Floats:
         """As many plain rows as would give the same variance.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from handful.audits.audit import DRAW_ONE, Audit, indicators, labels_of
-from handful.audits.checks import as_random, check_labels, has_too_many
+from handful.audits.checks import Later, as_random, check_labels, find_later, has_too_many
 from handful.errors import HandfulError, note, plural, warn
 from handful.figures.changes import Change, Comparison, find_changes
 from handful.figures.estimator import THIN_ROWS, Corrector, Counter, ShareEstimate
@@ -61,6 +61,7 @@ def find_shares(
     audit: Audit | None = None,
     *,
     known: Sequence[RowLabel | None] | None = None,
+    later: Mask | None = None,
     by: Mapping[str, Groups] | None = None,
     weights: Floats | None = None,
     texts: Sequence[str] = (),
@@ -69,7 +70,8 @@ def find_shares(
     """``predictions`` has every row of the pool, copies and blank ones too.
 
     So have ``known``, people's labels outside the audit; the groups of each column in ``by``; the
-    survey's ``weights``; and the ``texts`` to quote from.
+    survey's ``weights``; and the ``texts`` to quote from. A caller that knows which ``known``
+    labels were given after the audit was drawn marks them in ``later``.
     """
     kept = predictions.has_text & (True if weights is None else weights > 0)
     if not kept.any():
@@ -84,7 +86,10 @@ def find_shares(
     columns = _Columns(predictions, [*given, *(audit.labels if audit else ())])
     answers, is_known = columns.answers(given), np.array([x is not None for x in given])
     counter = Counter(answers, is_known, np.ones(len(rows)) if weights is None else weights[kept])
-    estimator = _corrector(counter, columns, predictions, audit, grouping) if audit else counter
+    estimator: Counter | Corrector = counter
+    if audit:
+        later = None if later is None else later[kept]
+        estimator = _corrector(counter, columns, predictions, audit, grouping, later)
 
     def described(estimate: ShareEstimate) -> Shares:
         base = None if weights is None else round(estimate.effective_rows, 1)
@@ -107,7 +112,7 @@ def find_shares(
             for code in range(len(grouping.cells))
         ]
         groups = dict(zip(grouping.names, map(described, cells), strict=True))
-        changes = _changes(grouping, cells, estimator, columns, whole.audit_rows or 0)
+        changes = _changes(grouping, cells, estimator, columns, whole)
         whole = replace(whole, by=list(by), groups=groups, changes=changes)
     if n_quotes:
         quotes = columns.quotes([texts[row] for row in rows], given, audit, n_quotes)
@@ -192,6 +197,7 @@ def _corrector(
     predictions: Predictions,
     audit: Audit,
     grouping: Grouping | None,
+    is_later: Mask | None,
 ) -> Corrector:
     probabilities, seen = columns.probabilities(), predictions.seen
     guesses = predictions.take(audit.rows).likeliest_labels()
@@ -209,11 +215,16 @@ def _corrector(
         probabilities = np.zeros_like(probabilities)
     groups = np.array(grouping.names, object)[grouping.codes].tolist() if grouping else None
     audit = as_random(audit, probabilities[:, : len(predictions.decision.labels)], groups)
+    seen = np.zeros(len(predictions), bool) if seen is None else seen
+    if is_later is None:
+        later = find_later(audit, counter.is_known, seen)
+    else:
+        later = Later(is_later, (is_later & seen).astype(float))
     if has_too_many(counter.is_known, audit):
         # These labels came from the audit, so taking its rows out as known would leave it none.
-        counter = replace(counter, is_known=np.zeros_like(counter.is_known))
+        later = later._replace(rows=counter.is_known)
     truths = columns.with_nets(indicators(audit.labels, columns.labels))
-    return Corrector(counter, probabilities, audit, truths)
+    return Corrector(counter, probabilities, audit, truths, later)
 
 
 def _changes(
@@ -221,7 +232,7 @@ def _changes(
     cells: Sequence[ShareEstimate],
     estimator: Counter | Corrector,
     columns: _Columns,
-    n_audited: int,
+    whole: Shares,
 ) -> list[Change]:
     names, comparisons = grouping.names, []
     for code, before in grouping.comparisons():
@@ -233,4 +244,6 @@ def _changes(
     titles = [*((label, False) for label in columns.labels), *((net, True) for net in columns.nets)]
     # Of two groups, each against the rest is the same test twice.
     n_tests = len(titles) * (1 if len(names) == 2 else len(comparisons))
-    return list(find_changes(comparisons, titles, n_tests, n_audited))
+    n_audited = whole.audit_rows or 0
+    n_left = max(whole.rows - n_audited - (whole.labelled_rows or 0), 1)
+    return list(find_changes(comparisons, titles, n_tests, n_audited, n_left))

@@ -131,7 +131,7 @@ def _describe(change: Change, shares: Shares) -> str:
     now = (cell.nets if change.net else cell.shares)[change.label].share
     name, other = f"“{title_of(change.label, net=change.net)}”", max(now - change.difference, 0)
     low, high = change.interval or (0, 0)
-    size = f"{100 * change.difference:+.0f} points, likely {100 * low:+.0f} to {100 * high:+.0f}"
+    size = f"{_points(change.difference)} points, likely {_points(low)} to {_points(high)}"
     if change.against is None:
         return f"{name} is {now:.0%} in {group}, against {other:.0%} elsewhere ({size})"
     verb = "went" if not change.significant else "rose" if change.difference > 0 else "fell"
@@ -139,5 +139,10 @@ def _describe(change: Change, shares: Shares) -> str:
     return f"{name} {verb} from {other:.0%} in {before} to {now:.0%} in {group} ({size})"
 
 
+def _points(difference: float) -> str:
+    return f"{points:+}" if (points := round(100 * difference)) else "0"
+
+
 def _rounded(n_rows: int) -> int:
-    return int(float(f"{max(n_rows, 10):.2g}"))
+    """Down to a multiple of ten, so that it never asks for more rows than there are."""
+    return n_rows // 10 * 10 or n_rows
