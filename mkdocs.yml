@@ -40,9 +40,11 @@ nav:
       - Tutorial: docs/tutorial.md
       - docs/ideas.md
   - Guide:
+      - docs/codebook.md
       - docs/files.md
       - docs/selecting.md
       - docs/labelling.md
+      - docs/audits.md
       - docs/reporting.md
       - docs/novelty.md
       - docs/several-labels.md
