@@ -38,7 +38,7 @@ def test_a_table_a_toml_file_and_a_dict_are_one_codebook():
     Path("own.toml").write_text(TOML)
     Path("typed.csv").write_text(
         'Label;Definition;Parent;Code;Was;Notes\r\nanimal ;"It names an animal.\nA pet, say.";life;'
-        '1;;\r\n;;;;;\r\nfood;=Something to eat;life;;"meal;snack";\r\nweather;;;30;;ask Q\r\n',
+        '1;;\r\n;;;;;\r\nfood;=Something to eat;Life;;"meal;snack";\r\nweather;;;30.0;;ask Q\r\n',
         "utf-8-sig",
         newline="",
     )

@@ -17,6 +17,7 @@ from typer.core import TyperCommand
 import handful
 from handful._util.markup import printable
 from handful._util.outputs import NO_ROOM, write_error
+from handful._util.wildcards import arguments
 from handful.errors import HandfulError, logger
 
 _PANELS = {
@@ -128,7 +129,7 @@ def main(args: list[str] | None = None) -> None:
         with warnings.catch_warnings(), _unwinding_on_signals():
             warnings.showwarning = _show_warning
             warnings.simplefilter("always", handful.HandfulWarning)
-            build_app()(args, prog_name="handful")
+            build_app()(arguments() if args is None else args, prog_name="handful")
     except HandfulError as error:
         _fail(error)
     except ModuleNotFoundError as error:

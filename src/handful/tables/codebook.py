@@ -103,20 +103,24 @@ def _entries(table: Table) -> dict[str, dict[str, str]]:
         note(f"{table.name}: of a codebook's columns, {listing(unused)} are not used.")
     entries: dict[str, dict[str, str]] = {}
     first_at: dict[str, str] = {}
+    parents: dict[str, str] = {}  # each one's first spelling
     for number, row in table.numbered_rows():
         cells = {key: row[at] for key, at in places.items() if not is_empty(row[at])}
         entry = {key: as_text(unguard(cell)).strip() for key, cell in cells.items()}
         if not entry:
             continue
+        place = table.place(number)
         if not (name := entry.pop(headings.LABEL, "")):
-            raise HandfulError(f"{table.place(number)} has no label. Name it, or delete the row.")
-        if (first := first_at.setdefault(label_key(name), table.place(number))) != table.place(
-            number
-        ):
+            raise HandfulError(f"{place} has no label. Name it, or delete the row.")
+        if (first := first_at.setdefault(label_key(name), place)) != place:
             raise HandfulError(
-                f"The label {name!r} is at {first} and at {table.place(number)}. A codebook has "
+                f"The label {name!r} is at {first} and at {place}. A codebook has "
                 "one row for each label, and several statements go on separate lines of a cell."
             )
+        if parent := entry.get("parent"):
+            entry["parent"] = parents.setdefault(label_key(parent), parent)
+        if code := entry.get("code"):
+            entry["code"] = code.removesuffix(".0")
         entries[name] = entry
     if not entries:
         raise HandfulError(f"The codebook {table.name} has no labels. Give each a row.")
