@@ -9,7 +9,7 @@ from handful._util.progress import Advance, ignore
 from handful.explaining.similar import LabelledIndex, Similar
 from handful.explaining.words import deciding_words
 from handful.model.coded_sheet import Columns
-from handful.model.predictions import Predictions, predict_rows
+from handful.model.predictions import Predictions, predict, predict_rows
 from handful.model.predictor import Predictor
 from handful.records import Examples, Floats, Record, RowLabel, in_order
 
@@ -38,7 +38,10 @@ class Explainer:
 
     def __init__(self, model: Predictor, labelled: Examples | None = None) -> None:
         self._model = model
-        self._index = None if labelled is None else LabelledIndex(model, labelled)
+        self._index: LabelledIndex | None = None
+        if labelled is not None:
+            predictions = predict(model, labelled.records, "Reading the labelled rows")
+            self._index = LabelledIndex(labelled, predictions)
 
     def explain(self, records: Sequence[Record], advance: Advance = ignore) -> list[Explanation]:
         """``advance`` gets rows."""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.backbones.excerpts import shorten
-from handful.model.predictions import predict
-from handful.model.predictor import Predictor
+from handful.model.predictions import Predictions
 from handful.records import Examples, Floats, Record, RowLabel, copy_key
 
 _N_ROWS = 3
@@ -30,8 +29,7 @@ class LabelledIndex:
     overlap of their probabilities: the sum of the smaller of each pair, over that of the larger.
     """
 
-    def __init__(self, model: Predictor, labelled: Examples) -> None:
-        predictions = predict(model, labelled.records, "Reading the labelled rows")
+    def __init__(self, labelled: Examples, predictions: Predictions) -> None:
         self._labelled = labelled.take(np.flatnonzero(predictions.has_text).tolist())
         self._probabilities = predictions.probabilities[predictions.has_text]
         self._keys = list(map(copy_key, self._labelled.records))
