@@ -1,5 +1,8 @@
 """The same nine model-written answers, coded in the ways that analysts and their tools do."""
 
+import json
+
+import numpy as np
 import pytest
 
 from handful import HandfulError
@@ -51,7 +54,9 @@ def test_ticks_in_any_language(marks, how):
     assert examples_of(sheet(ticks(*marks)), **how) == CODED
 
 
-@pytest.mark.parametrize("marks", [("Oui", "Non"), ("Selected", "Not selected"), ("1", "2")])
+@pytest.mark.parametrize(
+    "marks", [("VRAI", "FAUX"), ("Oui", "Non"), ("Selected", "Not selected"), ("1", "2")]
+)
 def test_ticks_may_outnumber_the_cells_without(marks):
     dense = [(text, tuple(x for x in NAMES if x not in answer)) for text, answer in CODED]
     assert examples_of(sheet(ticks(*marks, dense)), multi_label=True) == dense
@@ -128,8 +133,32 @@ def test_vectors_tick_the_labels_in_their_order():
         examples_of(path, known=NAMES[:3])
 
 
-def test_lists_without_quotes():
-    assert examples_of(sheet([(t, f"[{', '.join(x)}]") for t, x in CODED], ["label"])) == CODED
+SAVED_BY = {
+    "Java": lambda names: f"[{', '.join(names)}]",
+    "NumPy": lambda names: str(np.array(names)),
+    "a tuple": str,
+    "a set": lambda names: f"{{{', '.join(map(repr, names))}}}",
+    "R": lambda names: f"c({json.dumps(names)[1:-1]})" if names[1:] else names[0],
+    "PostgreSQL": lambda names: "{" + ",".join(names).replace("help", '"help"') + "}",
+    "SharePoint": ";#".join,
+}
+
+
+@pytest.mark.parametrize("program", SAVED_BY)
+def test_lists_as_programs_save_them(program):
+    assert examples_of(sheet([(t, SAVED_BY[program](x)) for t, x in CODED], ["label"])) == CODED
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_vectors_as_numpy_prints_them(kind):
+    rows = [(text, np.array(vector, kind)) for text, *vector in ticks(1, 0)]
+    assert examples_of(sheet(rows, ["label"]), known=NAMES) == CODED
+
+
+def test_brackets_alone_make_no_list():
+    names = ["(1)", "[1-2]", "(other)", "('til late)", "{name}", "[01 02]"]
+    path = sheet(zip((text for text, _ in CODED), names, strict=False), ["label"])
+    assert [answer for _, answer in examples_of(path)] == names
 
 
 def test_tags_joined_by_spaces():

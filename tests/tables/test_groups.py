@@ -19,6 +19,7 @@ SPRING = ["2025-03", "2025-04"]
         (["25/03/03", "25/04/28"], SPRING),
         (["2025. 3. 3 오후 2:10:11", "2025. 4. 4 오전 9:00:00"], SPRING),
         (["2025-03", "2025-04"], SPRING),
+        ([20250303, "20250428"], SPRING),
         (["March 2025", "April 2025"], SPRING),
         (["3rd March 2025", "Friday, April 4, 2025"], SPRING),
         (["03/Mar/25 9:15 AM", "04/Apr/25 2:40 PM"], SPRING),
@@ -60,6 +61,7 @@ def test_dates_without_one_reading_are_refused(cells, fault):
         ["Q1 2025", "Q2 2025"],
         ["1.10.12", "2.1.13"],
         ["2024/25"],
+        ["20250001", "20250002"],
     ],
 )
 def test_other_values_are_their_own_groups(cells):

@@ -13,6 +13,7 @@ Reading: TypeAlias = Callable[[str], datetime.datetime | None]
 _TIME = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[-+]\d\d:?\d\d)?")
 # Figures alone, perhaps after a weekday and before a time: "Fri 21/03/25 9:15", "2025-03".
 _FIGURES = re.compile(r"(?:[^\W\d]+[.,]? )?(\d+(?:[-/.] ?\d+){1,2})\.?(?:[T, ].*\d:\d\d.*)?")
+_COMPACT = re.compile(r"(19\d\d|20\d\d)(\d\d)(\d\d)")
 # A version such as 1.10.12, or a score such as 3/5, has no year.
 _YEAR = re.compile(r"\d{4}|\d\d[-/ ]\w+\.?[-/ ]\d\d|\d/\d+/\d\d|\d\d\.\d\d\.\d\d")
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y %m", "%m %Y")
@@ -51,6 +52,8 @@ def months_of(texts: Sequence[str], column: str) -> dict[str, str]:
 
 def _day(text: str) -> str:
     """The same at all times of a day, so that a day is parsed once. Figures become "21 03 25"."""
+    if compact := _COMPACT.fullmatch(text):
+        return " ".join(compact.groups())
     if figures := _FIGURES.fullmatch(text):
         return " ".join(re.findall(r"\d+", figures[1]))
     return _TIME.sub("10:00", text)

@@ -18,6 +18,9 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.00?")
 _SHEET_ERROR = re.compile(r"#([^a-z]+[!?]|[^a-z]/[^a-z]|NV)|Err:\d+")
 _PLACEHOLDER = re.compile(r"[-–—?._/\s]+")
 _FASTTEXT = re.compile(r"(\s*__label__\S+)+\s*")
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+\.?\d*""")
+# What is left of a list once each quoted item is ' and each number is 0.
+_LIST = re.compile(r"\[['0,\s]*\]|c?[({]'[',\s]*[)}]")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _PUNCTUATION = " .,;:!。"
 _NONE_OF_THESE = {NO_LABELS, "none", "none of these", "none of the above"}
@@ -27,11 +30,8 @@ _DECLARE = "declare the labels with --labels (labels= in Python)"
 
 def parse(cell: Cell) -> Label | list[Label] | None:
     """One cell as a label, a list of labels, or nothing."""
-    if isinstance(cell, str) and _FASTTEXT.fullmatch(cell):
-        cell = cell.replace("__label__", " ").split()
-    if isinstance(cell, str) and cell.startswith(("[", '{"')) and len(cell) < 10_000:
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            cell = ast.literal_eval(cell)  # a list that was saved as text
+    if isinstance(cell, str) and len(cell) < 10_000:
+        cell = _saved_list(cell)
     if isinstance(cell, dict) and "choices" in cell:
         cell = cell["choices"]
     if isinstance(cell, list | tuple):
@@ -40,6 +40,23 @@ def parse(cell: Cell) -> Label | list[Label] | None:
         return None if is_missing(cell) else cell
     text = unicodedata.normalize("NFC", as_text(cell)).translate(_INVISIBLE).strip()
     return text if text and not _SHEET_ERROR.fullmatch(text) else None
+
+
+def _saved_list(text: str) -> Cell:
+    """The list that a program saved as ``text``, or else the text itself.
+
+    ``['a', 'b']`` may also be NumPy's ``['a' 'b']``, a tuple, a set or R's ``c("a", "b")``.
+    """
+    if _FASTTEXT.fullmatch(text):
+        return text.replace("__label__", " ").split()
+    if ";#" in text and not text.startswith("#"):  # SharePoint's joint, unless these are hashtags
+        return text.split(";#")
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if _LIST.fullmatch(_ITEM.sub(lambda item: "0" if item[0][0].isdigit() else "'", text)):
+            return list(map(ast.literal_eval, _ITEM.findall(text)))
+        if text.startswith(("[", '{"')):
+            return ast.literal_eval(text)
+    return text
 
 
 def labels_in(cell: Cell) -> list[Label]:
@@ -122,11 +139,13 @@ class Classes:
         return answers
 
     def _read_brackets(self) -> None:
-        """If every cell is in brackets, "[bug, fee]" is a list that was saved without quotes."""
+        """If every cell is in brackets, "[bug, fee]" or "{bug,fee}" is a list without quotes."""
         typed = {key: row for key, row in self._labels.items() if row and key not in self._lists}
         texts = {key: as_text(row[0]) for key, row in typed.items() if key not in self._exact}
-        if all(x[0] + x[-1] == "[]" for x in texts.values()) and "," in "".join(texts.values()):
-            self._labels |= {key: labels_in(text[1:-1].split(",")) for key, text in texts.items()}
+        in_brackets = all(text[0] + text[-1] in ("[]", "{}") for text in texts.values())
+        if in_brackets and "," in "".join(texts.values()):
+            for key, text in texts.items():
+                self._labels[key] = labels_in([x.strip('" ') for x in text[1:-1].split(",")])
             self._lists.update(texts)
 
     def _read_vectors(self) -> None:

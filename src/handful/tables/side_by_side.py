@@ -23,8 +23,10 @@ TICK, NO_TICK = "1", "0"
 PLAIN_MARKS = {TICK, NO_TICK, "x", "✓", "✔"}
 _YES = "true yes y checked ☑ ☒ ja j oui sí si sì sim tak ano kyllä igen evet да так はい 是 예"
 _NO = "false no n unchecked ☐ ✗ - nein nee nej nei non não nie ne ei nem hayır нет ні いいえ 否"
-_MARKS = dict.fromkeys([*PLAIN_MARKS, *_YES.split()], TICK)
-_MARKS |= dict.fromkeys([NO_TICK, *_NO.split()], NO_TICK)
+# What Excel saves for TRUE and FALSE in other languages.
+_TRUE, _FALSE = "wahr vrai verdadero verdadeiro vero waar", "falsch faux falso onwaar"
+_MARKS = dict.fromkeys([*PLAIN_MARKS, *_YES.split(), *_TRUE.split()], TICK)
+_MARKS |= dict.fromkeys([NO_TICK, *_NO.split(), *_FALSE.split()], NO_TICK)
 _MARKS |= {"": "", "na": ""}  # R writes NA for an empty cell
 _FILLERS = {"na", "n/a", "nan", "null", "0", "99", "-99"}
 _CHOICE = re.compile(r".*\(choice=(.+)\)")  # REDCap's heading
