@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from handful._util.outputs import staged
 from handful.errors import HandfulError, note
-from handful.figures.groups import JOINT
 from handful.figures.shares import Share, Shares
 from handful.records import Label
 from handful.reports import wording
@@ -72,10 +71,9 @@ class _Line:
 
 def _page(shares: Shares, title: str, codebook: Codebook) -> str:
     real = {(x.label, x.net, x.group): x.difference for x in shares.changes if x.significant}
-    groups = dict(
-        sorted(shares.groups.items(), key=lambda item: -item[1].rows)[:_MAX_GROUPS_IN_TABLE]
-    )
-    groups = {name: own for name, own in shares.groups.items() if name in groups}
+    largest = sorted(shares.groups, key=lambda x: -shares.groups[x].rows)[:_MAX_GROUPS_IN_TABLE]
+    groups = {name: own for name, own in shares.groups.items() if name in largest}
+    are_months = any(each.against for each in shares.changes)
 
     def cell(label: Label, net: bool, name: str, own: Shares) -> _Cell:
         each: Share = (own.nets if net else own.shares)[label]
@@ -99,13 +97,11 @@ def _page(shares: Shares, title: str, codebook: Codebook) -> str:
         "shares.html",
         title=title,
         shares=shares,
-        by=JOINT.join(shares.by),
+        by=wording.heading(shares),
         lines=lines,
         groups=[(wording.spelled(name, shares), own) for name, own in groups.items()],
         panels=[x for x in lines if x in ranked[:_MAX_PANELS]] if len(groups) <= _MAX_BARS else [],
-        is_series=len(shares.by) == 1
-        and len(groups) > 3
-        and any(x.against for x in shares.changes),
+        is_series=are_months and len(shares.by) == 1 and len(groups) > 3,
         verdict=wording.verdict(shares),
         real=wording.real_changes(shares),
         questions=wording.open_questions(shares),

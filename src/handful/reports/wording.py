@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from handful.errors import plural
 from handful.figures.changes import FALSE_ALARMS, Change
 from handful.figures.estimator import THIN_ROWS
+from handful.figures.groups import JOINT
 from handful.figures.shares import NO_INTERVAL, Share, Shares
 from handful.records import Label
 from handful.tables.cells import as_text
@@ -32,9 +33,19 @@ def spelled(group: str, shares: Shares) -> str:
     return re.sub(month, lambda found: f"{calendar.month_name[int(found[2])]} {found[1]}", group)
 
 
+def heading(shares: Shares) -> str:
+    """What the groups are: "month", or the columns' names."""
+    is_by_month = len(shares.by) == 1 and any(spelled(x, shares) != x for x in shares.groups)
+    return "month" if is_by_month else JOINT.join(shares.by)
+
+
 def real_changes(shares: Shares) -> list[str]:
     """The largest first."""
-    return [f"{_describe(each, shares)}." for each in _ranked(shares) if each.significant]
+    return [
+        f"{_describe(each, shares)} (likely {_span(each.interval)} points)."
+        for each in _ranked(shares)
+        if each.significant and each.interval
+    ]
 
 
 def open_questions(shares: Shares) -> list[str]:
@@ -130,17 +141,15 @@ def _describe(change: Change, shares: Shares) -> str:
     cell, group = shares.groups[change.group], spelled(change.group, shares)
     now = (cell.nets if change.net else cell.shares)[change.label].share
     name, other = f"“{title_of(change.label, net=change.net)}”", max(now - change.difference, 0)
-    low, high = change.interval or (0, 0)
-    size = f"{_points(change.difference)} points, likely {_points(low)} to {_points(high)}"
     if change.against is None:
-        return f"{name} is {now:.0%} in {group}, against {other:.0%} elsewhere ({size})"
+        return f"{name} is {now:.0%} in {group}, against {other:.0%} elsewhere"
     verb = "went" if not change.significant else "rose" if change.difference > 0 else "fell"
     before = spelled(change.against, shares)
-    return f"{name} {verb} from {other:.0%} in {before} to {now:.0%} in {group} ({size})"
+    return f"{name} {verb} from {other:.0%} in {before} to {now:.0%} in {group}"
 
 
-def _points(difference: float) -> str:
-    return f"{points:+}" if (points := round(100 * difference)) else "0"
+def _span(interval: tuple[float, float]) -> str:
+    return " to ".join(f"{x:+}" if (x := round(100 * end)) else "0" for end in interval)
 
 
 def _rounded(n_rows: int) -> int:
