@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import resource
 import shlex
 import shutil
 import signal
@@ -16,6 +15,7 @@ import pytest
 from tests.processes import wait_for
 from tests.release.observing import FROZEN
 
+posix = pytest.mark.skipif(os.name == "nt", reason="needs modes, links, signals or names of POSIX")
 EXPORT = FROZEN / "models" / "export"  # starts without torch
 SELECT = "select pool.csv --labels a,b --strategy random -n 4"
 
@@ -57,9 +57,12 @@ def model(run, model_folder):
     ],
 )
 def test_no_output_is_an_input_or_lies_in_one(run, model, command, force):
-    Path("soft.csv").symlink_to("labelled.csv")
     Path("hard.csv").hardlink_to("labelled.csv")
-    Path("alias").symlink_to("model")
+    if "soft.csv" in command or "alias" in command:
+        if os.name == "nt":
+            pytest.skip("needs the right to make links")
+        Path("soft.csv").symlink_to("labelled.csv")
+        Path("alias").symlink_to("model")
     before = contents()
     message = run(*f"{command} {force}".split(), status=2).err
     assert "is an input" in message
@@ -67,6 +70,7 @@ def test_no_output_is_an_input_or_lies_in_one(run, model, command, force):
     assert contents() == before
 
 
+@posix
 @pytest.mark.parametrize(
     ("pool", "old", "new"),
     [
@@ -90,6 +94,7 @@ def test_a_file_is_no_more_open_than_its_input_or_its_forerunner(
     assert mode("out.csv") == new
 
 
+@posix
 def test_nor_is_a_model_or_a_report(run, train, model):
     Path("model").chmod(0o700)
     train("labelled.csv", "-o", "model", "--force")
@@ -101,8 +106,11 @@ def test_nor_is_a_model_or_a_report(run, train, model):
     assert {mode(path) for path in [*Path("private").glob("*.*"), "report.html"]} == {0o600}
 
 
-@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_no_copy_of_the_texts(run, end):
+@posix
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_no_copy_of_the_texts(run, name):
+    end = getattr(signal, name)
     texts = "".join(f"secret {row} {'the fog ' * 8}\n" for row in range(50_000))
     Path("many.csv.gz").write_bytes(gzip.compress(f"text\n{texts}".encode(), 1))
     (scratch := Path("scratch").resolve()).mkdir()
@@ -117,6 +125,7 @@ def test_a_signal_leaves_no_copy_of_the_texts(run, end):
     assert mode(".out.xlsx.work") == 0o700
 
 
+@posix
 def test_a_long_name_is_written_and_an_impossible_one_refused(run):
     run(*SELECT.split(), "-o", "é" * 122 + "x.csv")
     assert Path("é" * 122 + "x.csv").exists()
@@ -128,7 +137,8 @@ def test_a_long_name_is_written_and_an_impossible_one_refused(run):
     assert not list(Path().glob(".*"))
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
+@pytest.mark.slow
 def test_a_full_standard_output_gets_one_message(run):
     line = [sys.executable, "-m", "handful", "predict", EXPORT, "pool.csv"]
     with Path("/dev/full").open("w") as full:
@@ -137,8 +147,12 @@ def test_a_full_standard_output_gets_one_message(run):
     assert result.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
 
 
+@posix
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["out.xlsx", "out.parquet"])
 def test_a_write_without_room_gets_one_message_and_leaves_no_text(run, output):
+    import resource
+
     Path("many.csv").write_text(
         "text\n" + "".join(f"secret {row} {'fog ' * 40}\n" for row in range(1000))
     )
@@ -165,7 +179,7 @@ def test_the_next_command_can_be_pasted(run, train):
 
 def test_terminal_escapes_stay_text(run, train):
     table = Path("labelled.csv")
-    name = "test\x1b[2J.csv"
+    name = "test.csv" if os.name == "nt" else "test\x1b[2J.csv"
     Path(name).write_text(table.read_text().replace("food", "food\x1b]0;x\x07\x9b"), "utf-8")
     results = [
         train(name, "-o", "model", runs=4),
