@@ -194,3 +194,8 @@ def test_a_column_with_marks_of_its_own_is_no_label():
         [*row, "checked" * (n % 2), ["yes", "no"][n % 2]] for n, row in enumerate(ticks("x", ""))
     ]
     assert examples_of(sheet(rows, [*NAMES, "remark", "verified"]), multi_label=True) == CODED
+
+
+def test_one_row_for_each_code_is_gathered_for_training():
+    rows = [(text, name) for text, answer in CODED for name in answer]
+    assert examples_of(sheet(rows, ["tag"]), multi_label=True) == CODED
