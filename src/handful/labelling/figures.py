@@ -60,12 +60,10 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
 
 
 def groups_of(store: Store, files: Sequence[File], by: str) -> Groups:
-    """Files count as months, in the order in which they were added. Their numbers keep it."""
+    """Files count as months, in the order in which they were added."""
     if by != BY_FILE:
         return find_groups([cell for file in files for cell in cells_of(file.pool.table, by)], by)
-    numbers = list(store.files.read)
-    names = {n: f"{at:0{len(str(len(numbers)))}}. " for at, n in enumerate(numbers, 1)}
-    return Groups([names[x.id] + x.name for x in files for _ in x.pool.row_keys], are_months=True)
+    return Groups([file.name for file in files for _ in file.pool.row_keys], are_months=True)
 
 
 def check_labels(store: Store) -> None:

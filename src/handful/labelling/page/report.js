@@ -46,7 +46,7 @@ export function report(root, signal) {
   watch(() => [modelState(), state.tally, state.is_predicting_stopped, state.job?.kind], draw, signal);
 }
 
-function figures({ json: whole, groups, files, verdict, changes, questions, notes }) {
+function figures({ json: whole, by, groups, files, verdict, changes, questions, notes }) {
   const leftOut = state.files.filter(({ id }) => !files.includes(id)).map(({ name }) => name);
   const lines = linesOf(whole);
   const sentences = (each, className) => each.length > 0 && h("ul", { className }, each.map((sentence) => h("li", {}, sentence)));
@@ -56,7 +56,7 @@ function figures({ json: whole, groups, files, verdict, changes, questions, note
     verdict && section(whole.changes[0].against ? "What changed" : "What differs", soft(verdict), sentences(changes, "changes"),
       questions.length > 0 && [h("h3", {}, "Too close to tell yet"), sentences(questions, "questions")]),
     section(["All rows ", h("span", { className: "soft" }, `(${base(whole)})`)], chart(whole, lines)),
-    groups.length > 0 && section(`By ${whole.by.map((name) => (name === BY_FILE ? "file" : name)).join(" and ")}`, byGroup(whole, groups.slice(0, MAX_GROUPS), lines),
+    groups.length > 0 && section(`By ${by.map((name) => (name === BY_FILE ? "file" : name)).join(" and ")}`, byGroup(whole, groups.slice(0, MAX_GROUPS), lines),
       groups.length > MAX_GROUPS && soft(`The downloads have all ${plural(groups.length, "group")}.`)),
     whole.quotes && section("In their words", h("div", { className: "columns quotes" }, lines.map(({ name, isNet }) => !isNet && whole.quotes[name]?.length > 0 &&
       h("div", {}, h("h3", {}, name), whole.quotes[name].map(({ text }) => h("blockquote", { dir: "auto" }, text)))))),

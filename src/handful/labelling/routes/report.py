@@ -69,6 +69,7 @@ def report(project: Trained, asked: Annotated[Asked, Query()]) -> Response:
             "json": found.to_json(),
             # As a list, since a browser sorts keys that are numbers.
             "groups": [[name, wording.spelled(name, found)] for name in found.groups],
+            "by": found.by,
             "files": [file.id for file in files],
             "verdict": wording.verdict(found),
             "changes": wording.real_changes(found),
