@@ -4,11 +4,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from handful import defaults
 from handful._util.outputs import move_into_place
 from handful.errors import HandfulError, plural
 from handful.labelling import model_work
@@ -117,7 +115,9 @@ class Background:
                 f"A label was split, and {plural(len(split), 'text')} still have it. Label those "
                 "first."
             )
-        if sum(count > 0 for count in answers.counts.values()) < 2:
+        # With no answers at all, the model rests on the labels' names and definitions.
+        n_used = sum(count > 0 for count in answers.counts.values())
+        if (n_used if answers.n_labelled else len(self._store.classes.names())) < 2:
             raise HandfulError("Training needs texts of at least two labels. Label some more.")
 
     def _run(self, job: _Job) -> None:
@@ -150,9 +150,8 @@ class Background:
         keys, pool = list(answers), store.pool
         labels = [store.named(answers[key].labels, names) for key in keys]
         examples = Examples(list(map(store.record, keys)), labels, pool.fields, keys)
-        unaudited = (pool.records[key] for key in pool.order if store.answers[key].use != "audit")
-        sample = list(islice(unaudited, defaults.MAX_CANDIDATES))
-        (report,) = job.results(model_work.train, choices, examples, sample, self._next_model)
+        rows = [pool.records[key] for key in pool.row_keys if key]
+        (report,) = job.results(model_work.train, choices, examples, rows, self._next_model)
         doubts = [
             (keys[row], answers[keys[row]].revision, *rest) for row, *rest in report["doubts"]
         ]

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -55,10 +54,7 @@ def thresholds(
 @routes.post("/thresholds/remove")
 def remove_thresholds(project: Trained) -> None:
     with project.background.idle():
-        saved = project.model.saved_decision()
-        project.model.save_thresholds(
-            replace(saved, thresholds=None, precision=None, parent_thresholds=None)
-        )
+        project.model.save_thresholds(project.model.saved_decision().without_thresholds())
 
 
 @routes.get("/report")
