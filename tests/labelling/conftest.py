@@ -25,16 +25,13 @@ def project(run, monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    """Spares the workers their imports. Lists the arguments of the calls that have ended."""
-    ended = []
+    """Spares the workers their imports."""
 
     def call(_, function, *arguments):
         yield from (("result", each) for each in function(*arguments))
-        ended.append(arguments)
 
     monkeypatch.setattr(Worker, "start", lambda _: None)
     monkeypatch.setattr(Worker, "call", call)
-    return ended
 
 
 @pytest.fixture

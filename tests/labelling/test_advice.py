@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from handful.labelling.advice import Progress, advise
+from handful.labelling.advice import PATIENCE, Progress, advise
 from tests.labelling.helpers import answer_next, edit, keys_of, suggest, tally, write_pool
 
 COMMON, RARE = [f"cat {n}" for n in range(99)], [f"fog {n}" for n in range(20)]
@@ -22,6 +22,7 @@ def test_it_follows_the_job():
         ({"n_doubted": 0, "is_out_of_date": True}, "train"),
         ({"dismissed": {"train 1"}}, "audit"),
         ({"n_audited": 100}, "report"),
+        ({"findable": {2}, "counts": {1: 20, 2: 3}, "is_out_of_date": False}, "report"),
         ({"file": 2, "is_new_file": True, "n_audited": 0}, "codebook/new"),
     ]
     now = Progress(names={}, counts={}, n_labelled=0)
@@ -39,3 +40,15 @@ def test_a_rare_labels_likely_examples_come_until_it_has_enough(project):
         asked += answer_next(page, 20, label=lambda text: 1 + (text in RARE))
         assert [text for text in asked if text in RARE] == RARE[:8]
         assert tally(page)["advice"]["place"] == "train"
+
+
+def test_it_moves_on_from_a_label_that_its_likeliest_texts_never_have_unless_it_is_asked(project):
+    write_pool("text", *COMMON)
+    with project(labels=["animal", "weather"]) as page:
+        answer_next(page, 8)
+        suggest(page, likely={2: keys_of(COMMON)})
+        answer_next(page, PATIENCE)
+        assert page.get("next").json()["next"]["looking_for"] == 2
+        answer_next(page, 1)
+        assert page.get("next").json()["next"]["looking_for"] is None
+        assert page.get("next", params={"label": 2}).json()["next"]["looking_for"] == 2

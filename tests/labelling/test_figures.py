@@ -103,12 +103,12 @@ def test_each_month_joins_the_report_with_its_own_audit(march):
     audit(march, 40, number_of)
     found = report(march, by="(file)")["json"]
     assert {name: (x["rows"], x["audit_rows"]) for name, x in found["groups"].items()} == {
-        "1. january.csv": (108, 15),
-        "2. february.csv": (42, 8),
-        "3. march.csv": (180, 40),
+        "january.csv": (108, 15),
+        "february.csv": (42, 8),
+        "march.csv": (180, 40),
     }
-    assert {(x["group"][0], x["against"][0]) for x in found["changes"]} == {("2", "1"), ("3", "2")}
-    assert len(listed(march, reported=True, by="(file)", group="2. february.csv")) == 42
+    assert {x["against"][:3] + x["group"][:3] for x in found["changes"]} == {"janfeb", "febmar"}
+    assert len(listed(march, reported=True, by="(file)", group="february.csv")) == 42
 
 
 def test_a_whole_audit_gives_the_true_nets_weighted_and_by_group(alone):
@@ -168,3 +168,7 @@ def test_no_two_downloads_share_a_name(alone):
     paths += ["report.html", "report.html?by=site"]
     names = {alone.get(f"download/{path}").headers["content-disposition"] for path in paths}
     assert len(names) == len(paths)
+
+
+def test_each_file_has_its_own_coded_sheet(march):
+    assert [len(table(march, "coded", file=number)) for number in (1, 2, 3)] == [108, 42, 180]

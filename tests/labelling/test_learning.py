@@ -35,7 +35,7 @@ def test_a_theme_and_the_answers_lead_to_a_rare_class(project, tiny, in_process)
             answer(page, text, 1)
         asked = []
         for _ in range(6):
-            wait_for(lambda: in_process[-1][-1].turn == state(page)["tally"]["labelled"])
+            wait_for(lambda: page.app.state.desk.project.learning.has_caught_up)
             asked += answer_next(page, 1, label=lambda text: 1 + (text in RARE))
         assert len(set(asked) & set(RARE)) >= 4  # where chance gives 0.3
         assert page.get("guess", params={"key": keys_of(RARE)[0]}).json() == [2]

@@ -117,7 +117,7 @@ def test_a_rare_labels_examples_are_answered_with_yes_no_or_there_are_none(start
     expect(page.locator(".current")).to_have_text(HORSES[1])
     press(page, "ArrowRight"), press(page, "ArrowLeft")
     assert press(page, "ArrowRight") == HORSES[1]
-    button(page, "There are none").click()
+    button(page, "There are no more").click()
     expect(page.locator(".question")).to_contain_text("Which label")
     assert (listed(api, label=2), listed(api, status="skipped")) == (HORSES[:1], [])
 
@@ -301,8 +301,8 @@ def test_the_audited_figure_leads_with_one_count_and_a_precision_is_typed_whole(
     page.get_by_role("link", name="Results").click()
     page.get_by_label("Precision in percent").click(click_count=3)
     page.keyboard.type("82\n")
-    expect(page.locator("table")).to_contain_text("beast")
-    expect(page.locator("table")).not_to_contain_text("more audit rows")  # than the file has
+    expect(page.locator("table").last).to_contain_text("beast")
+    expect(page.locator("table").last).not_to_contain_text("more audit rows")  # than the file has
     expect(page.get_by_label("Precision in percent")).to_have_value("82")
     assert tally(api)["audit"] == before
 
@@ -316,4 +316,4 @@ def test_an_old_model_predicts_unasked_and_is_shown_with_its_old_labels(released
     expect(page.get_by_text("Most confused")).to_be_hidden()
     go(page, "report")
     expect(page.get_by_text("merged, split or deleted")).to_be_visible()
-    expect(button(page, "coded as CSV")).to_be_visible()
+    expect(button(page, "pool.csv, coded, as CSV")).to_be_visible()

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.labelling.helpers import (
+    FOLDER,
     answer,
     answer_next,
     audit,
@@ -80,3 +81,15 @@ def test_the_audits_errors_are_shown_once_it_is_done(project, two_months):
         wrong = {each["texts"][0][1]: each["wrong"] for each in items(page, status="errors")}
     expected = {text: [names[guesses[text]]] for text in audited if guesses[text] != "animal"}
     assert {text: wrong[text] for text in audited if text in wrong} == expected
+
+
+def test_the_columns_on_offer_are_those_that_can_be_groups_or_weights(project):
+    rows = (f"{n},text {n},{'NS'[n % 2]},2026-0{1 + n % 2}-{10 + n},1.{n}" for n in range(18))
+    write_pool("id,text,site,day,weight", *rows)
+    write_pool("text,site", "the bus,N", name="next.csv")
+    with project() as page:
+        offered = {"groups": ["site", "day"], "weights": ["weight"], "first": "day"}
+        assert page.get("columns").json() == offered
+    with project("next.csv", other=FOLDER) as page:
+        offered = {"groups": ["(file)", "site"], "weights": [], "first": "(file)"}
+        assert page.get("columns").json() == offered

@@ -56,7 +56,7 @@ def write_codebook(page):
         page.get_by_label("A new label").press_sequentially(f"{name}\n")
         expect(page.get_by_label("Name", exact=True)).to_have_value(name)
         page.keyboard.type(" ".join(SUBJECTS[name]))
-    match = page.locator("section", has_text="Texts that match").locator("li").first
+    match = page.locator(".matches li").first
     assert truth(match.locator(".text").inner_text()) == "weather"
     button(page, "Save and go on").click()
 
@@ -75,7 +75,11 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
         own += label(page, 12)
 
         go(page, "report")
-        with download(page, "coded as CSV").path().open(encoding="utf-8-sig", newline="") as file:
+        with (
+            download(page, "january.xlsx, coded, as CSV")
+            .path()
+            .open(encoding="utf-8-sig", newline="") as file
+        ):
             coded = [(row["Advice"], row["prediction"]) for row in csv.DictReader(file)]
         with page.expect_download() as zipped:
             page.get_by_role("link", name="Model as zip").click()
@@ -95,7 +99,7 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
         go(page, "report")
         expect(page.locator(".changes")).to_contain_text("weather")
         assert b"february.csv" in download(page, "Download the report").path().read_bytes()
-        page.get_by_title("Read the texts of food in 2. february.csv").click()
+        page.get_by_title("Read the texts of food in february.csv").click()
         expect(page.locator("tbody tr").first).to_contain_text("food")
         expect(page.locator("#notice")).to_be_hidden()
     assert not any(path.stat().st_mode & 0o077 for path in projects_folder().rglob("*"))

@@ -8,6 +8,8 @@ from handful.errors import plural
 from handful.labelling.draw import ENOUGH_ROWS
 
 ENOUGH_EXAMPLES = 8
+PATIENCE = 16
+"""After so many of a label's likeliest texts in a row that are not it, the advice moves on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +106,7 @@ def _in_order(now: Progress) -> Iterator[Advice]:
 
 
 def _before_training(now: Progress) -> Iterator[Advice]:
-    if (rare := rare_label(now)) is not None:
+    if (now.is_out_of_date or not now.n_rounds) and (rare := rare_label(now)) is not None:
         text = (
             f"“{now.names[rare]}” has {now.counts.get(rare, 0)} of the {ENOUGH_EXAMPLES} examples "
             "that it needs, so its likeliest texts come first."

@@ -147,7 +147,9 @@ class Background:
         with self._database.lock:
             answers, names = store.rounds.start(), store.classes.names()
             choices, n_changes = self._choices.for_project(store), self._database.note("changes")
-        keys, pool = list(answers), store.pool
+        # In the files' order, as `handful train` would read them. Texts that are gone come last.
+        in_files = (key for file in store.files.read.values() for key in file.pool.records)
+        keys, pool = [x for x in dict.fromkeys([*in_files, *answers]) if x in answers], store.pool
         labels = [store.named(answers[key].labels, names) for key in keys]
         examples = Examples(list(map(store.record, keys)), labels, pool.fields, keys)
         rows = [pool.records[key] for key in pool.row_keys if key]

@@ -1,8 +1,9 @@
-"""The present file with what is known of its texts: the coded sheet and its review queue."""
+"""A file with what is known of its texts: the coded sheet and its review queue."""
 
 from pathlib import Path
 
 from handful.errors import HandfulError
+from handful.labelling.files import File
 from handful.labelling.project import Project
 from handful.labelling.store import Store
 from handful.model.coded_sheet import Coding, Columns, ReviewQueue
@@ -19,19 +20,21 @@ def coding(predictions: Predictions, *, cautious: bool) -> Coding:
 
 def review_queue(project: Project) -> list[str]:
     keys = project.store.pool.row_keys
-    return [keys[row] for row in ReviewQueue().add(_coded(project, cautious=True), keys).rows()]
+    columns = _coded(project, keys, cautious=True)
+    return [keys[row] for row in ReviewQueue().add(columns, keys).rows()]
 
 
-def write_labels(store: Store, path: Path) -> None:
-    _write(store, _labels(store), path)
+def write_labels(store: Store, file: File, path: Path) -> None:
+    _write(store, file, _labels(store, file), path)
 
 
-def write_sheet(project: Project, path: Path, *, cautious: bool) -> None:
+def write_sheet(project: Project, file: File, path: Path, *, cautious: bool) -> None:
     store = project.store
     classes = [label or 0 for label in store.classes.aliases("model").values()]
     if 0 in classes or (store.answers.multi_label and len(set(classes)) < len(classes)):
         raise HandfulError("The model still gives a label that is gone. Train again.")
-    _write(store, _labels(store) | _coded(project, cautious=cautious), path)
+    columns = _labels(store, file) | _coded(project, file.pool.row_keys, cautious=cautious)
+    _write(store, file, columns, path)
 
 
 def all_predictions(project: Project, keys: list[str]) -> Predictions:
@@ -42,16 +45,16 @@ def all_predictions(project: Project, keys: list[str]) -> Predictions:
     return project.model.predictions(keys)
 
 
-def _coded(project: Project, *, cautious: bool) -> Columns:
+def _coded(project: Project, keys: list[str], *, cautious: bool) -> Columns:
     store, names = project.store, project.store.classes.names()
-    predictions = all_predictions(project, keys := store.pool.row_keys)
+    predictions = all_predictions(project, keys)
     given = [store.named(store.answers[key].labels, names) for key in keys]
     return coding(predictions, cautious=cautious).columns(predictions, given)
 
 
-def _labels(store: Store) -> Columns:
+def _labels(store: Store, file: File) -> Columns:
     """Only the rows that were drawn have an ``audit_label``, so that they stay a random sample."""
-    file, names = store.files.current, store.classes.names()
+    names = store.classes.names()
     answers, drawn = [store.answers[key] for key in file.pool.row_keys], set(file.draw.drawn().rows)
     audited = (each.labels if row in drawn else None for row, each in enumerate(answers))
     return {
@@ -60,8 +63,7 @@ def _labels(store: Store) -> Columns:
     }
 
 
-def _write(store: Store, columns: Columns, path: Path) -> None:
-    file = store.files.current
+def _write(store: Store, file: File, columns: Columns, path: Path) -> None:
     store.files.check_unchanged(file)
     check_output(path, file.pool.table)
     rows, labels = zip(*columns.values(), strict=True), list(store.classes.names().values())

@@ -10,14 +10,13 @@ from handful.errors import HandfulError, plural
 from handful.figures.evaluation import Evaluation, evaluate
 from handful.figures.shares import Shares, find_shares
 from handful.labelling.coded import all_predictions
+from handful.labelling.columns import groups_of
 from handful.labelling.files import File
 from handful.labelling.project import Project
 from handful.labelling.store import Store
-from handful.tables.groups import Groups, cells_of, find_groups
+from handful.tables.groups import cells_of
 from handful.tables.weights import read_weights
 
-BY_FILE = "(file)"
-"""Stands for a column that would hold each row's file."""
 _N_QUOTES = 3
 
 
@@ -52,18 +51,11 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
         all_predictions(project, keys),
         _audit(store, files),
         known=[store.named(store.answers[key].training_labels, names) for key in keys],
-        by={column: groups_of(store, files, column) for column in by},
+        by={column: groups_of(files, column) for column in by},
         weights=read_weights(cells, np.array(keys) != "", weight) if weight else None,
         texts=[key and " | ".join(store.record(key).values()) for key in keys] if quotes else (),
         n_quotes=_N_QUOTES * quotes,
     )
-
-
-def groups_of(store: Store, files: Sequence[File], by: str) -> Groups:
-    """Files count as months, in the order in which they were added."""
-    if by != BY_FILE:
-        return find_groups([cell for file in files for cell in cells_of(file.pool.table, by)], by)
-    return Groups([file.name for file in files for _ in file.pool.row_keys], are_months=True)
 
 
 def check_labels(store: Store) -> None:

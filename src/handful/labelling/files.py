@@ -85,10 +85,13 @@ class Files:
         last = self._database.note("file")
         self.choose(last if last in self.read else max(self.read))
 
-    def choose(self, number: int) -> None:
+    def __getitem__(self, number: int) -> File:
         if number not in self.read:
             raise HandfulError(self.problems.get(number, "That file has been removed."))
-        self.current = self.read[number]
+        return self.read[number]
+
+    def choose(self, number: int) -> None:
+        self.current = self[number]
         self._database.set_note("file", number)
 
     def remove(self, number: int) -> None:
@@ -146,8 +149,7 @@ class Files:
     def _adopt(self, number: int, pool: Pool) -> None:
         draw = Draw(self._database, self._answers, number, pool)
         take_in(pool, number, draw, self._database, self._classes, self._answers)
-        is_ambiguous = sum(path.name == pool.path.name for path in self.paths().values()) > 1
-        name = "/".join(pool.path.parts[-1 - is_ambiguous :])
+        name = _shortest_name(pool.path, [x for n, x in self.paths().items() if n != number])
         self.read = dict(sorted((self.read | {number: File(number, name, pool, draw)}).items()))
         self._stamps[number] = pool.stamp
         self.problems.pop(number, None)
@@ -192,6 +194,13 @@ class Files:
                 f"The labels so far are for the columns {before}, and not {pool.fields}. Use the "
                 "same columns, or label a copy of the file."
             )
+
+
+def _shortest_name(path: Path, others: list[Path]) -> str:
+    n_parts = 1
+    while any(x != path and x.parts[-n_parts:] == path.parts[-n_parts:] for x in others):
+        n_parts += 1
+    return "/".join(path.parts[-n_parts:])
 
 
 def _difference(before: File, after: File) -> str:

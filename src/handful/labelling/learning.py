@@ -37,6 +37,7 @@ class Learning:
         self._read: tuple[Pool | None, list[str]] = None, []
         """A file, and the texts of it that have been read."""
         self._step = ("Loading the model", 0.0)
+        self._is_refitting = False
 
     def start(self) -> None:
         with self._starting:
@@ -56,6 +57,13 @@ class Learning:
     @property
     def is_settled(self) -> bool:
         return self._queues.suggestions.agreement >= _SETTLED
+
+    @property
+    def has_caught_up(self) -> bool:
+        """Whether it has read all that it wants to, and has learned from every answer."""
+        is_behind = self._store.changed.is_set() or self._is_refitting
+        is_reading = self._n_read < self._n_wanted() or self._queues.suggestions.is_reading
+        return not (is_behind or is_reading)
 
     def describe(self) -> dict[str, Any] | None:
         if not self._is_running:
@@ -104,10 +112,11 @@ class Learning:
                     or (is_free and self._queues.suggestions.is_reading)
                     or store.changed.wait(1)
                 ):
+                    self._is_refitting = True
                     store.changed.clear()
                     keys = order[: min(n_read + _CHUNK_ROWS * reads, n_wanted)]
                     self._queues.suggestions = self._call("refit", *self._now(keys))
-                    self._read = pool, keys
+                    self._read, self._is_refitting = (pool, keys), False
         except HandfulError as error:
             if not self._is_stopped:
                 store.notice = f"Choosing texts failed. {error} Texts come in random order."

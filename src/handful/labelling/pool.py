@@ -56,11 +56,6 @@ class Pool:
             raise HandfulError(f"{path} has no text to label. Check it with `handful inspect`.")
         self.order = sorted(self.records)  # keys are hashes, so this order is random
 
-    @property
-    def other_columns(self) -> list[str]:
-        used = {column for columns in self.fields.values() for column in columns}
-        return [column for column in self.table.columns if column not in used]
-
     @cached_property
     def copies(self) -> Counter[str]:
         """How many rows each text has."""

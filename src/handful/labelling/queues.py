@@ -1,5 +1,6 @@
 """Which text to ask next: for training, for the audit, or of a second coder."""
 
+from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import asdict, replace
 from itertools import chain
@@ -23,6 +24,8 @@ class Queues:
         self.looking_for: int | None = None
         """The rare class whose likely examples the advice has turned to."""
         self._shown_for: int | None = None
+        self._n_asked = Counter[tuple[int, int]]()
+        """The likely examples that were shown, by the class and its count at the time."""
 
     def next(
         self, queue: Queue, label: int | None = None, coder: str = "", after: str = ""
@@ -72,10 +75,14 @@ class Queues:
             counts=self._answers.counts,
             n_labelled=self._answers.n_labelled,
             undefined={label for label, entry in entries.items() if not entry.description},
-            findable={label for label in entries if any(self.likely(label))},
+            findable=set(filter(self._is_findable, entries)),
             looking_for=self.looking_for,
             dismissed=self.dismissed(),
         )
+
+    def _is_findable(self, label: int) -> bool:
+        n_misses = self._n_asked[label, self._answers.counts[label]]
+        return n_misses < advice.PATIENCE and any(self.likely(label))
 
     def _for_training(self, wanted: int | None) -> tuple[str | None, int | None]:
         """A text, and the class that it is a likely example of, if that is why it is asked."""
@@ -83,11 +90,17 @@ class Queues:
             return split[0], None
         now = self.progress()
         self.looking_for = advice.rare_label(now)
-        label = wanted if wanted in now.findable else self.looking_for
+        label = (
+            wanted
+            if wanted and wanted in now.names and any(self.likely(wanted))
+            else self.looking_for
+        )
         if not (self._is_still_asked(now) and wanted in (None, self._shown_for)):
             suggested = self.likely(label) if label else self.suggestions.queue
             self.shown = next(chain(filter(self._store.is_open, suggested), self.shuffled()), None)
             self._shown_for = label
+            if label:
+                self._n_asked[label, self._answers.counts[label]] += 1
         return self.shown, self._shown_for
 
     def _is_still_asked(self, now: advice.Progress) -> bool:

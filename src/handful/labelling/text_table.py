@@ -11,7 +11,8 @@ from handful.errors import HandfulError
 from handful.figures.groups import JOINT
 from handful.labelling import coded, coders
 from handful.labelling.answers import Labels
-from handful.labelling.figures import groups_of, reported_files
+from handful.labelling.columns import groups_of
+from handful.labelling.figures import reported_files
 from handful.labelling.files import File
 from handful.labelling.project import Project
 from handful.labelling.searching import matches, terms_of
@@ -69,7 +70,7 @@ def group_names(store: Store, filters: Filters) -> list[str]:
 def _groups(store: Store, filters: Filters) -> list[str]:
     """Each row's, named as in the report."""
     files = _files(store, filters)
-    columns = (groups_of(store, files, by).names for by in (filters.by, filters.and_by) if by)
+    columns = (groups_of(files, by).names for by in (filters.by, filters.and_by) if by)
     return list(map(JOINT.join, zip(*columns, strict=True)))
 
 

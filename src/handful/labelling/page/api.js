@@ -99,6 +99,15 @@ export async function undo({ item, before }, where) {
   toast("Not undone, because that text or its label has been changed since.", true);
 }
 
+// The columns to offer as `groups` and `weights`, and the `first` choice of a group.
+export const BY_FILE = "(file)";
+const columns = new Map();
+export async function usableColumns() {
+  const files = JSON.stringify(state.files);
+  if (!columns.has(files)) columns.set(files, await call("columns"));
+  return columns.get(files);
+}
+
 export const dismiss = (name, dismissed = true) => change("advice", { name, dismissed });
 export const classes = () => state.tally.classes;
 export const classNames = () => classes().map(({ id, name }) => [id, name]);

@@ -2,9 +2,8 @@
 import { call, classOf, dismiss, nameOf, query, quoted, save, state, undo, watch } from "./api.js";
 import { button, checkbox, fill, guardClicks, h, keyed, onKeys, toast } from "./dom.js";
 import { picker } from "./picker.js";
-import { answerOf, texts } from "./text.js";
+import { LONG_TEXT, answerOf, texts } from "./text.js";
 
-const LONG_TEXT = 300;
 const SCROLL_STEPS = { ArrowDown: 0.25, ArrowUp: -0.25, PageDown: 0.9, PageUp: -0.9 }; // of the height
 const histories = new Map();
 let showsGuess = false;
@@ -106,14 +105,14 @@ export async function asking(root, signal, asked, ended) {
     fill(verdicts, label ? [
       button(keyed(!state.multi_label && "↵", `Yes, “${label.name}”`), accept, { className: "primary" }),
       button(keyed("→", "No"), refuse),
-      button("There are none", giveUp, { className: "quiet" }),
+      button(label.count ? "There are no more" : "There are none", giveUp, { className: "quiet" }),
     ] : item && button(keyed("→", "Skip"), skip, { className: "quiet" }));
   }
 
   function draw() {
     drawQuestion();
     fill(card, item ? texts(item) : h("div", { className: "empty" }, ended()));
-    card.classList.toggle("long", card.textContent.length > LONG_TEXT);
+    if (card.classList.toggle("long", card.textContent.length > LONG_TEXT)) for (const each of card.querySelectorAll(".text")) each.tabIndex = 0;
     labels.element.hidden = !item;
     undoButton.disabled = !history.length;
     drawGuess();

@@ -36,8 +36,11 @@ function results(root, signal) {
     const { rows, is_done: isDone } = state.tally.audit;
     const waiting = awaitingPredictions() ?? (!rows && empty("Nothing has been audited in this file. ", link("Label random rows", "audit")));
     limits.hidden = Boolean(waiting) && !state.precision;
+    if (!accuracy.firstChild) fill(accuracy, empty("Working it out…"));
     const shown = waiting || await auditedFigure().then(
-      (found) => section("How often the model is right", found, isDone && link("Read its errors", "texts?status=errors", "button")),
+      ({ element, lines }) => section("How often the model is right", element, isDone && link("Read its errors", "texts?status=errors", "button"),
+        grid(["Label", "Rows", "Precision", "Recall", "F1"], lines),
+        h("p", { className: "caption" }, "Precision is how often the model is right when it gives a label. Recall is how many of the label’s rows it finds.")),
       (error) => empty(error.message));
     if (!until.aborted) fill(accuracy, shown);
   }, signal);
@@ -48,10 +51,12 @@ function thresholds(signal) {
   const [result, saved] = [h("div", { "aria-live": "polite" }), h("p", { className: "row" })];
 
   async function find(precision) {
-    const { lines: [header, ...rows], promise, json } = await call("thresholds", { precision, save: false });
+    fill(result, soft("Working it out…"));
+    const { lines: [, ...rows], promise, json } = await call("thresholds", { precision, save: false }).finally(() => fill(result));
     const hasAny = json.coverage > 0;
     const keep = () => change("thresholds", { precision, save: true }).then(() => toast("Thresholds saved"));
-    fill(result, grid(header, rows), h("p", {}, hasAny ? promise : "No label has a threshold at this precision. Audit more rows, or ask for less."), hasAny && button("Save in the model", keep, { className: "primary" }));
+    fill(result, h("p", { className: "notice actions" }, hasAny ? promise : "No label has a threshold at this precision. Audit more rows, or ask for less."),
+      grid(["Label", "Its answers in the audit", "From a confidence of", "Kept", "Why not"], rows), hasAny && button("Save in the model", keep, { className: "primary" }));
   }
 
   const remove = button("Remove", () => change("thresholds/remove"), { className: "small" });

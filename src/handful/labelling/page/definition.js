@@ -1,7 +1,7 @@
 // One label's entry in the codebook, and the texts that match its definition as it is typed.
 import { call, change, classOf, classes, dismiss, nameOf, quoted, save, state, undo, watch } from "./api.js";
-import { button, confirmed, empty, field, fill, guardClicks, h, options, plural, row, section, soft, toast } from "./dom.js";
-import { chips, texts } from "./text.js";
+import { button, confirmed, empty, field, fill, guardClicks, h, options, plural, row, soft, toast } from "./dom.js";
+import { chips, listed } from "./text.js";
 
 const PAUSE_MS = 500;
 
@@ -59,7 +59,24 @@ export function definition(root, signal, id) {
 // The server reads for a second at a time, so the first matches show early and typing goes on.
 function matching(root, signal, id, input) {
   const [note, matches, against] = [h("p", { className: "soft", role: "status" }), h("ul", { className: "list" }), h("ul", { className: "list" })];
-  const contradicted = section("Your labels that it contradicts", against);
+  const [first, second] = [matches, against].map((list) => button("", () => choose(list)));
+  const notes = new Map([[matches, ""], [against, ""]]);
+  let isDone = false, nAgainst = 0;
+
+  function choose(list = against.hidden ? matches : against) {
+    for (const [own, tab] of [[matches, first], [against, second]]) {
+      own.hidden = own !== list;
+      tab.ariaPressed = own === list;
+    }
+    fill(second, "Your labels that it contradicts", (isDone || nAgainst > 0) && h("span", { className: nAgainst ? "badge" : "count" }, nAgainst));
+    fill(note, notes.get(list));
+  }
+
+  function say(ofMatches, ofAgainst = ofMatches) {
+    notes.set(matches, ofMatches).set(against, ofAgainst);
+    choose();
+  }
+
   const rows = new Map(); // an answered row stays, with its Undo, until the definition changes
   let nAsked = 0, timer, last;
 
@@ -75,12 +92,14 @@ function matching(root, signal, id, input) {
 
   async function look() {
     const [mine, definition] = [++nAsked, input.value.trim()];
-    if (!definition) return fill(note, "Type a definition, and the texts that match it appear here.");
-    if (!state.learning?.has_read) return fill(note, state.learning ? "Matches appear once the first texts have been read." : "The texts have not been read.");
-    fill(note, "Reading…");
+    [isDone, nAgainst] = [false, 0];
+    if (!definition) return say("Type a definition, and the texts that match it appear here.");
+    if (!state.learning?.has_read) return say(state.learning ? "Matches appear once the first texts have been read." : "The texts have not been read.");
+    say("Reading…");
     for (let found; !found?.is_done;) {
-      found = await call(`classes/${id}/matches`, { definition });
+      found = await call(`classes/${id}/matches`, { definition }).catch((error) => ({ error: error.message }));
       if (mine !== nAsked || signal.aborted) return;
+      if (found.error) return say(found.error);
       if (definition !== last) {
         last = definition;
         rows.clear();
@@ -89,9 +108,11 @@ function matching(root, signal, id, input) {
       }
       draw(matches, found.matches, (item) => match(item, id));
       draw(against, [...found.missed, ...found.extra], (item) => contradiction(item, id));
-      contradicted.hidden = !against.firstChild;
-      fill(note, !found.is_done ? "Reading on…" : !found.is_read ? "The nearest in meaning."
-        : matches.firstChild ? "The best first. If they are not what you mean, sharpen the definition." : "No text matches. Try simpler words, or one statement a line.");
+      [isDone, nAgainst, second.hidden] = [found.is_done, found.n_contradicted, !found.is_read];
+      if (!found.is_done) say("Reading on…");
+      else if (!found.is_read) say("The nearest in meaning. Are they what you mean?");
+      else say(matches.firstChild ? "The best first. If they are not what you mean, sharpen the definition." : "No text matches. Try simpler words, or one statement a line.",
+        nAgainst ? "The clearest first. Either the label or the definition should change." : "It agrees with your labels, as far as it has read them.");
     }
   }
 
@@ -100,8 +121,9 @@ function matching(root, signal, id, input) {
     clearTimeout(timer);
     timer = setTimeout(() => signal.aborted || look(), PAUSE_MS);
   });
-  contradicted.hidden = true;
-  fill(root, contradicted, section("Texts that match", note, matches));
+  fill(first, "Texts that match");
+  choose(matches);
+  fill(root, h("section", { className: "card matches", "aria-label": "What the definition fits" }, h("div", { className: "row tabs" }, first, second), note, matches, against));
   watch(() => [state.learning?.has_read, Boolean(state.learning?.reading)], look, signal);
 }
 
@@ -118,7 +140,7 @@ function offered(item, remark, offers) {
     line.focus({ preventScroll: true });
   }, { className: "small" })));
   ask();
-  return guardClicks(fill(line, h("div", {}, texts(item), remark), controls), () => {});
+  return guardClicks(fill(line, h("div", {}, listed(item), remark), controls), () => {});
 }
 
 const relabel = (labelsOf) => async (item) => {

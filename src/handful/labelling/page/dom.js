@@ -61,9 +61,10 @@ export function figure({ accuracy, interval, name = "right" }, basis) {
     h("span", { className: "soft" }, basis));
 }
 
-// A dot at a share from 0 to 1, on its interval.
-export function range(at, [low, high] = [at, at]) {
-  const element = h("span", { className: "range", "aria-hidden": "true" });
+// A bar up to a share from 0 to 1, with whiskers for its interval.
+export function range(at, interval) {
+  const element = h("span", { className: interval ? "range whiskers" : "range", "aria-hidden": "true" });
+  const [low, high] = interval ?? [at, at];
   for (const [name, value] of Object.entries({ low, high, at })) element.style.setProperty(`--${name}`, `${100 * value}%`);
   return element;
 }

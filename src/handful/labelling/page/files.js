@@ -55,7 +55,7 @@ export function files(root, signal) {
     state.files.length > 1 && button("Remove", () => remove(file), { className: "small", "aria-label": `Remove ${file.name}` }),
     file.id === state.file
       ? h("span", { className: "chip own" }, "Working on this")
-      : file.rows && button("Work on this", () => change(`files/${file.id}`), { className: "small", "aria-label": `Work on ${file.name}` })))), signal);
+      : file.rows && button("Work on this", () => change(`files/${file.id}`), { className: "small", "aria-label": `Work on this: ${file.name}` })))), signal);
   fill(root, heading("This project’s files", "They share one codebook and one model, and each has its own audit.", state.lists_projects && link("All projects", "start", "button")),
     h("div", { className: "card" }, list),
     dropZone(root, "Drop next month’s file here", { joins: true, onKept: () => enter(state.model ? "codebook/new" : "") }));

@@ -11,10 +11,24 @@ export function frame() {
   addEventListener("screen", drawAdvice);
   watch(() => currentFile().name, drawName);
   watch(() => state.tally.advice, drawAdvice);
+  watch(doneSteps, () => {
+    for (const [name, isDone] of Object.entries(doneSteps())) document.querySelector(`nav [href="#${name}"]`).classList.toggle("done", isDone);
+  });
   watch(() => state.notice, drawNotice);
   watch(() => [state.job, state.learning], drawJob);
   const needsPredictions = () => state.unpredicted > 0 && !state.job && !state.is_predicting_stopped && !state.outage;
   watch(needsPredictions, () => needsPredictions() && change("jobs/predict"));
+}
+
+function doneSteps() {
+  const { classes, labelled, audit } = state.tally;
+  const hasLabels = classes.length > 1;
+  return {
+    codebook: hasLabels && classes.every(({ description }) => description),
+    label: hasLabels && labelled >= (state.model ? 1 : state.goal * classes.length),
+    train: Boolean(state.model) && !state.is_model_out_of_date,
+    audit: audit.is_done && audit.rows > 0,
+  };
 }
 
 function drawName() {

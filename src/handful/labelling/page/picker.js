@@ -46,10 +46,9 @@ export function picker(give, signal, { compact = false, counts = false, isBusy =
     const focused = [...choices.children].indexOf(document.activeElement);
     const buttons = found.map(({ id, name, description, count }, at) => button([
       keyed(keys ? keys[at] : at === highlighted && "↵", name),
-      counts && h("span", { className: "count", title: plural(count, "text") }, count),
-      !compact && description && h("small", {}, description),
+      counts && h("span", { className: "count", title: plural(count, "text"), "aria-hidden": "true" }, count),
+      !compact && description && h("small", { "aria-hidden": "true" }, description),
     ], () => choose(id), {
-      "aria-label": name,
       title: description,
       className: `${at === highlighted ? "highlighted " : ""}${state.multi_label ? "toggle" : ""}`,
       ...(state.multi_label && { "aria-pressed": ticked.includes(id) }),

@@ -31,7 +31,7 @@ export async function reading(root, id, { joins, onKept, back }) {
       { id: `sheet-${place}`, className: "small", "aria-pressed": sheet === (found.sheet ?? choices.sheet) }));
     const labels = h("select", { id: "labels", value: found.label_column ?? "", onchange: () => show({ label_column: labels.value ? [labels.value] : [] }) },
       options([["", "There are none yet"], ...found.columns.map((name) => [name, name])]));
-    fill(root, heading(found.name, "Click a column’s name to read its texts, or a row’s number to make that row the header."),
+    fill(root, heading(found.name, "Is this how it should be read? Click the column that has the texts (with Shift, several), or the number of the row that is the header."),
       sheets.length > 1 && h("div", { className: "row sheets", role: "group", "aria-label": "Sheet" }, h("span", { className: "soft" }, "Sheet"), sheets),
       found.columns.length > 0 && preview(found, (changes) => show({ ...afresh, ...changes })),
       found.problem

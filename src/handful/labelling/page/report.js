@@ -1,39 +1,45 @@
 // Each label's share, what changed, and the files to take away.
-import { call, classes, download, modelState, query, state, watch } from "./api.js";
+import { BY_FILE, call, classes, download, modelState, query, state, usableColumns, watch } from "./api.js";
 import { button, checkbox, empty, field, fill, h, heading, link, options, percent, plural, range, row, section, soft } from "./dom.js";
 import { awaitingPredictions, outOfDate } from "./train.js";
 
-const BY_FILE = "(file)";
 const MAX_GROUPS = 24;
-const asked = { by: null, and_by: "", weight: "", quotes: false }; // it outlives a visit to the texts
+const asked = { by: null, and_by: "", weight: "", quotes: false, title: "" }; // it outlives a visit to the texts
 
 export function report(root, signal) {
-  const [controls, result] = [h("div", { className: "row controls" }), h("div")];
-  const saves = [["html", "Download the report", "primary"], ["xlsx", "As Excel", ""]].map(([kind, caption, className]) =>
-    button(caption, () => download(`report.${kind}`, asked), { className, disabled: true }));
+  const [controls, result] = [h("div", { className: "row controls" }), h("div", {}, empty("Working it out…"))];
+  const save = (caption, kind, className) => button(caption, () => download(`report.${kind}`, asked), { className, disabled: true });
+  const saves = [save("Download the report", "html", "primary"), save("Web page", "html", "small"), save("Excel", "xlsx", "small")];
+  const sheet = button("Download the coded sheet", () => download("coded.xlsx"));
   let nAsked = 0;
 
   async function draw() {
     const mine = ++nAsked;
     const waiting = awaitingPredictions();
+    sheet.disabled = controls.hidden = Boolean(waiting);
+    result.ariaBusy = true;
+    if (!waiting) await drawControls();
     const found = !waiting && await call(`report?${query(asked)}`).catch((error) => ({ error: error.message }));
     if (mine !== nAsked) return;
-    controls.hidden = Boolean(waiting);
+    result.ariaBusy = false;
     for (const each of saves) each.disabled = !found.json;
     fill(result, waiting || (found.error ? empty(found.error) : figures(found)));
   }
 
-  function drawControls() {
-    const files = state.files.filter(({ rows }) => rows);
-    const columns = files[0].columns.filter((name) => files.every((file) => file.columns.includes(name))).map((name) => [name, name]);
-    const groups = [files.length > 1 && [BY_FILE, "File"], ...columns].filter(Boolean);
-    asked.by ??= files.length > 1 ? BY_FILE : "";
-    const select = (name, caption, pairs) => {
-      if (!pairs.some(([value]) => value === asked[name])) asked[name] = "";
-      return pairs.length > 1 && field(caption, h("select", { value: asked[name], onchange: ({ target }) => set(name, target.value) }, options(pairs)));
+  let offered;
+  async function drawControls() {
+    const columns = await usableColumns();
+    if (columns === offered) return;
+    offered = columns;
+    asked.by ??= columns.first;
+    const select = (name, caption, values) => {
+      if (!values.includes(asked[name])) asked[name] = "";
+      return values.length > 0 && field(caption, h("select", { value: asked[name], onchange: ({ target }) => set(name, target.value) },
+        options([["", "Nothing"], ...values.map((value) => [value, value === BY_FILE ? "File" : value])])));
     };
-    fill(controls, select("by", "Compare by", [["", "Nothing"], ...groups]), groups.length > 1 && select("and_by", "And by", [["", "Nothing"], ...groups]),
-      select("weight", "Weight by", [["", "Nothing"], ...columns]), checkbox("Show quotes", { checked: asked.quotes, onchange: ({ target }) => set("quotes", target.checked) }));
+    fill(controls, select("by", "Compare by", columns.groups), select("and_by", "And by", columns.groups.length > 1 ? columns.groups : []),
+      select("weight", "Weight by", columns.weights), checkbox("Show quotes", { checked: asked.quotes, onchange: ({ target }) => set("quotes", target.checked) }),
+      link("Add next month", "files", "button quiet"));
   }
 
   function set(name, value) {
@@ -41,8 +47,8 @@ export function report(root, signal) {
     draw();
   }
 
-  fill(root, heading("Report", "Each label’s share: the model’s answers, corrected by your audit.", saves), outOfDate(signal), controls, result, takeAway(signal));
-  watch(() => state.files, drawControls, signal);
+  fill(root, heading("Report", "Each label’s share: the model’s answers, corrected by your audit.", sheet, saves[0]),
+    outOfDate(signal), controls, result, takeAway(signal, saves.slice(1)));
   watch(() => [modelState(), state.tally, state.is_predicting_stopped, state.job?.kind], draw, signal);
 }
 
@@ -52,11 +58,12 @@ function figures({ json: whole, by, groups, files, verdict, changes, questions, 
   const sentences = (each, className) => each.length > 0 && h("ul", { className }, each.map((sentence) => h("li", {}, sentence)));
   return [
     whole.audit_rows === null && h("p", { className: "notice" }, "These are counts of the model’s answers, and can be far off. ", link("Audit some random rows", "audit"), " to get figures that you can defend."),
-    leftOut.length > 0 && h("p", { className: "notice" }, `Not in the report until ${leftOut.length > 1 ? "each has" : "it has"} an audit: ${leftOut.join(", ")}. `, link("See the files", "files")),
+    leftOut.length > 0 && h("p", { className: "notice" }, `Not in the report until ${leftOut.length > 1 ? "each has" : "it has"} an audit: ${leftOut.join(", ")}. `, files.includes(state.file) ? link("Choose the file", "files") : link("Audit this file", "audit")),
     verdict && section(whole.changes[0].against ? "What changed" : "What differs", soft(verdict), sentences(changes, "changes"),
       questions.length > 0 && [h("h3", {}, "Too close to tell yet"), sentences(questions, "questions")]),
-    section(["All rows ", h("span", { className: "soft" }, `(${base(whole)})`)], chart(whole, lines)),
-    groups.length > 0 && section(`By ${by.map((name) => (name === BY_FILE ? "file" : name)).join(" and ")}`, byGroup(whole, groups.slice(0, MAX_GROUPS), lines),
+    section(["All rows ", h("span", { className: "caption" }, base(whole))], chart(whole, lines)),
+    groups.length > 0 && section(`By ${by.map((name) => (name === BY_FILE ? "file" : `“${name}”`)).join(" and ")}`, byGroup(whole, groups.slice(0, MAX_GROUPS), lines),
+      whole.changes.some(({ significant }) => significant) && h("p", { className: "caption" }, "▲ and ▼ mark a real difference. A click on a share opens its texts."),
       groups.length > MAX_GROUPS && soft(`The downloads have all ${plural(groups.length, "group")}.`)),
     whole.quotes && section("In their words", h("div", { className: "columns quotes" }, lines.map(({ name, isNet }) => !isNet && whole.quotes[name]?.length > 0 &&
       h("div", {}, h("h3", {}, name), whole.quotes[name].map(({ text }) => h("blockquote", { dir: "auto" }, text)))))),
@@ -112,18 +119,21 @@ function byGroup(whole, groups, lines) {
     lines.map((line) => h("tr", { className: lineClass(line) }, h("th", { scope: "row" }, line.name), groups.map(([group]) => cell(line, group))))));
 }
 
-function takeAway(signal) {
+function takeAway(signal, saves) {
   const list = h("ul", { className: "list" });
   const cautious = checkbox("Leave unsure and novel rows blank");
-  const tables = (what, more = () => ({})) => row([["xlsx", "Excel"], ["csv", "CSV"]].map(([kind, caption]) =>
-    button(caption, () => download(`${what}.${kind}`, more()), { className: "small", "aria-label": `${what} as ${caption}` })));
-  const entry = (title, text, ...actions) => h("li", {}, h("div", {}, h("b", {}, title), soft(text), actions.slice(1)), actions[0]);
+  const title = h("input", { value: asked.title, placeholder: state.project, oninput: () => { asked.title = title.value; } });
+  const entry = (caption, text, actions, more) => h("li", {}, h("div", {}, h("b", {}, caption), soft(text), more), actions);
+  const tables = (what, more = () => ({})) => h("div", { className: "row each" }, state.files.filter(({ rows }) => rows).map(({ id, name }) => row(
+    state.files.length > 1 && h("span", { className: "caption" }, name),
+    [["xlsx", "Excel"], ["csv", "CSV"]].map(([kind, caption]) => button(caption, () => download(`${what}.${kind}`, { file: id, ...more() }),
+      { className: "small", "aria-label": `${name}, ${what}, as ${caption}` })))));
   watch(modelState, () => {
-    const { name } = state.files.find(({ id }) => id === state.file);
-    const others = state.precision ? "the model’s where it passes the saved thresholds, and its suggestion elsewhere" : "the model’s for every other row";
+    const others = state.precision ? "the model’s where it passes the saved thresholds, and its suggestion elsewhere" : "and the model’s for every other row";
     fill(list,
-      state.model && !state.unpredicted && entry("The coded sheet", `${name}, with your label where you gave one, ${others}.`, tables("coded", () => ({ cautious: cautious.control.checked })), cautious),
-      entry("Your labels", `${name}, with only the labels that people gave.`, tables("labels")),
+      state.model && entry("The report", "As it is chosen above, with charts and how the figures were made.", row(saves), field("Title", title)),
+      state.model && !state.unpredicted && entry("The coded sheet", `Your file, with your label where you gave one, ${others}.`, tables("coded", () => ({ cautious: cautious.control.checked })), cautious),
+      entry("Your labels", "Your file, with only the labels that people gave.", tables("labels")),
       state.model && entry("The model", ["The other commands load this folder: ", h("code", {}, state.model)],
         h("a", { className: "button small", href: "api/download/model.zip", download: "", "aria-label": "Model as zip" }, "Zip")));
   }, signal);

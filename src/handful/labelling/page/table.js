@@ -1,8 +1,8 @@
 // All the texts, by label, status, group and search. A key labels the current row, or the ticked ones.
-import { call, classes, currentFile, modelState, query, quoted, save, state, undo, watch } from "./api.js";
+import { BY_FILE, call, classes, modelState, query, quoted, save, state, undo, usableColumns, watch } from "./api.js";
 import { button, empty, fill, guardClicks, h, heading, keyed, link, onKeys, options, percent, plural, soft, toast } from "./dom.js";
 import { picker } from "./picker.js";
-import { answerOf, chips, texts } from "./text.js";
+import { answerOf, chips, listed, texts } from "./text.js";
 
 const N_LISTED = 50;
 // Each status: its caption, whether it takes a model, and what is said above its rows.
@@ -121,7 +121,7 @@ export function table(root, signal, _, parameters) {
         !isSaved && h("div", { className: "row" }, offersOf(own, filters).map((each) => offer(...each))));
     }
 
-    fill(text, texts(item), item.copies > 1 && h("p", { className: "caption" }, plural(item.copies, "row")));
+    fill(text, listed(item), item.copies > 1 && h("p", { className: "caption" }, plural(item.copies, "row")));
     update({}, false);
     return line;
   }
@@ -190,7 +190,7 @@ function filterRow(filters, set, signal) {
     clearTimeout(timer);
     timer = setTimeout(() => signal.aborted || set({ query: search.value }), 200);
   };
-  const search = h("input", { type: "search", value: filters.query ?? "", placeholder: "Words, or a “phrase”", "aria-label": "Search", oninput });
+  const search = h("input", { type: "search", value: filters.query ?? "", placeholder: "Search", title: "Words, or a “phrase”", "aria-label": "Search", oninput });
 
   async function drawGroups() {
     group.hidden = !filters.by;
@@ -198,13 +198,15 @@ function filterRow(filters, set, signal) {
     fill(group, options([["", "Every group"], ...names.map((name) => [name, name])])).value = filters.group ?? "";
   }
 
+  by.hidden = true;
   by.addEventListener("change", drawGroups);
-  watch(modelState, () => {
+  watch(modelState, async () => {
     fill(label, options([["", filters.parent ? `All of ${filters.parent}` : "Any label"], ...classes().map(({ id, name }) => [id, name]), state.multi_label && [0, "None of these"]])).value = filters.label ?? "";
     fill(status, options(Object.entries(STATUSES).map(([value, [caption, needsModel]]) => (state.model || !needsModel) && [value, caption]))).value = filters.status ?? "";
-    fill(by, options([["", "No groups"], ...currentFile().columns.map((name) => [name, `By ${name}`])])).value = filters.by ?? "";
-    by.hidden = !currentFile().columns.length || Boolean(filters.reported);
     drawGroups();
+    const columns = filters.reported ? [] : (await usableColumns()).groups.filter((name) => name !== BY_FILE);
+    fill(by, options([["", "No groups"], ...columns.map((name) => [name, `By ${name}`])])).value = filters.by ?? "";
+    by.hidden = !columns.length;
   }, signal);
   return h("div", { className: "row filters" }, search, label, status, by, group);
 }

@@ -1,7 +1,8 @@
 // A text as it is shown, alone or in a list.
 import { nameOf, quoted } from "./api.js";
-import { h } from "./dom.js";
+import { button, h } from "./dom.js";
 
+export const LONG_TEXT = 300;
 export const fieldName = (field) => ({ text: "Text", text_pair: "Second text", entity: "Entity" })[field] ?? field;
 export const answerOf = (item) => (item.state === "labelled" ? quoted(item.labels) : item.state === "skipped" ? "skipped" : "no label");
 export const chips = (labels, className) => (labels.length ? labels.map(nameOf) : ["none of these"]).map((name) => h("span", { className: `chip ${className}` }, name));
@@ -12,6 +13,17 @@ export function texts(item) {
     item.texts.length > 1 && h("p", { className: "caption" }, fieldName(field)),
     h("p", { className: "text", dir: "auto" }, marked(text, item.marks ?? (entity && field === "text" ? [entity] : []))),
   ]);
+}
+
+// In a list, a long text is cut short until it is asked for.
+export function listed(item) {
+  const element = h("div", {}, texts(item));
+  if (element.textContent.length <= LONG_TEXT) return element;
+  const toggle = () => { more.textContent = element.classList.toggle("cut") ? "Show all" : "Show less"; };
+  const more = button("", toggle, { className: "more-text undo" });
+  toggle();
+  element.append(more);
+  return element;
 }
 
 function marked(text, pieces) {

@@ -1,12 +1,13 @@
-import { call, change, classNames, nameOf, state, watch } from "./api.js";
+import { call, change, classNames, classes, nameOf, state, watch } from "./api.js";
 import { button, empty, figure, fill, form, h, heading, link, percent, plural, range, section, soft } from "./dom.js";
 import { fieldName } from "./text.js";
 
 const isTraining = () => state.job?.kind === "train";
 
 function trainButton(caption, signal) {
-  const element = button("", () => change("jobs/train"), { className: "primary" });
-  watch(() => [caption(), isTraining(), state.outage], () => {
+  const element = button("", () => change("jobs/train"));
+  watch(() => [caption(), isTraining(), state.outage, state.is_model_out_of_date], () => {
+    element.classList.toggle("primary", !state.model || state.is_model_out_of_date);
     element.disabled = isTraining() || Boolean(state.outage);
     fill(element, isTraining() ? "Training…" : caption());
   }, signal);
@@ -27,30 +28,38 @@ export function awaitingPredictions() {
   return empty(state.is_predicting_stopped ? button("Predict the texts that are left", () => change("jobs/predict"), { className: "primary" }) : "The model is predicting your texts…");
 }
 
-// The audited accuracy of the present file, with what it rests on. Nothing without an audit.
+// The present file's audited accuracy with what it rests on, and each label's `lines`. Nothing without an audit.
 export async function auditedFigure() {
   const { rows, texts, skipped } = state.tally.audit;
   const found = state.model && !state.unpredicted && rows > 0 && await call("audit");
-  return found && figure({ accuracy: found.accuracy, interval: found.accuracy_interval }, [
+  return found && { lines: found.lines, element: figure({ accuracy: found.accuracy, interval: found.accuracy_interval }, [
     `From ${plural(rows, "random row")} that no model was trained on`, texts < rows && `, which are ${plural(texts, "different text")}`, ". ",
     skipped > 0 && `${plural(skipped, "skipped row")} could have any label, which widens the interval. `, state.multi_label && "A row is right if all of its labels are.",
-  ]);
+  ]) };
 }
 
 export function train(root, signal) {
   const [report, trial, age] = [h("div"), tryOut(signal), h("span", { className: "soft" })];
   const more = h("div");
   fill(root, heading("Train a model", "It takes a few minutes, and then predicts every text. You can go on meanwhile.",
-    age, trainButton(() => `Train on ${plural(state.tally.labelled, "text")}`, signal)), report, h("div", { className: "columns" }, trial, more));
+    age, trainButton(() => (state.tally.labelled ? `Train on ${plural(state.tally.labelled, "text")}` : "Train on the codebook alone"), signal)), report, h("div", { className: "columns" }, trial, more));
   watch(() => state.is_model_out_of_date, () => fill(age, state.is_model_out_of_date && "The model is out of date."), signal);
-  watch(() => [state.rounds.length, classNames(), state.tally.audit, state.tally.doubted, state.unpredicted > 0, isTraining()], async (until) => {
+  watch(() => [state.rounds.length, classes(), state.tally.audit, state.tally.doubted, state.unpredicted > 0, isTraining()], async (until) => {
     const last = state.rounds.at(-1);
     trial.hidden = !state.model;
     const audited = await auditedFigure().catch(() => null);
     if (until.aborted) return;
-    fill(report, last ? quality(last, audited) : empty(isTraining() ? "The first model is being trained." : "No model yet."));
-    fill(more, last && [state.rounds.length > 1 && rounds(), words(last)]);
+    fill(report, last ? quality(last, audited?.element) : examples());
+    fill(more, last && [state.rounds.length > 1 && rounds(), words(last)]).hidden = !more.firstChild;
   }, signal);
+}
+
+function examples() {
+  const top = Math.max(state.goal, ...classes().map(({ count }) => count));
+  return section(isTraining() ? "The first model is being trained" : "What it will learn from",
+    soft(`Each label’s definition and its labelled texts. About ${state.goal} a label make a good start.`),
+    h("ul", { className: "scores" }, classes().map(({ id, name, description, count }) => h("li", {},
+      h("span", {}, name, " ", !description && link("define it", `codebook/${id}`, "caption")), range(count / top), h("b", {}, count)))));
 }
 
 // The present name of a label that the model knows, which may have been renamed, merged or deleted.
@@ -72,7 +81,8 @@ function quality({ estimate, warnings }, audited) {
   const { weakest = [], most_confused: confused, not_estimated: unknown = [] } = estimate ?? {};
   const facts = [
     audited && estimate && ["On your labelled texts", `${percent(balanced(estimate).accuracy)}. They were chosen for being hard, so this can fall while the model improves.`],
-    weakest.length && ["Weakest", weakest.map((each) => `${inFull(each.label)} (${each.right} of ${each.rows} right${each.wrong ? `, and ${each.wrong} wrongly given` : ""})`).join(", ")],
+    weakest.length && ["Weakest", weakest.map((each, place) => [place > 0 && ", ", link(inFull(each.label), `codebook/${state.model_classes[each.label] ?? ""}`),
+      ` (${each.right} of ${each.rows} right${each.wrong ? `, and ${each.wrong} wrongly given` : ""})`])],
     confused && new Set(confused.labels.map(presentName)).size > 1 && ["Most confused", `${confused.labels.map(quoted).join(" and ")} (${plural(confused.rows, "text")})`],
     unknown.length && ["Too few to tell", unknown.map(inFull).join(", ")],
   ];
@@ -114,7 +124,7 @@ function tryOut(signal) {
     const texts = Object.fromEntries(state.fields.map((field, place) => [field, inputs[place].value]));
     const { labels, scores } = await call("try", texts).finally(() => fill(result));
     fill(result, !labels?.length && h("li", { className: "soft" }, "No label"), scores.map(([id, share]) => h("li", {},
-      h("span", {}, nameOf(id) ?? "A label that is gone"), h("progress", { value: share, "aria-hidden": "true" }), h("b", {}, percent(share)))));
+      h("span", {}, nameOf(id) ?? "A label that is gone"), range(share), h("b", {}, percent(share)))));
   };
   watch(() => [state.rounds.length, classNames()], () => result.firstChild && ask(), signal);
   return section("Try a text", form(ask, inputs, h("button", {}, "Classify")), result);

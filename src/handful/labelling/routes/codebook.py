@@ -70,7 +70,10 @@ def matches(
     store, found = project.store, project.learning.match(label, definition)
     lists = {"matches": found.keys, "missed": found.missed, "extra": found.extra}
     items = {name: list(map(store.item, keys[:_N_MATCHES])) for name, keys in lists.items()}
-    return as_json(items | {"is_done": found.is_done, "is_read": found.is_read})
+    n_against = len(found.missed) + len(found.extra)
+    return as_json(
+        items | {"n_contradicted": n_against, "is_done": found.is_done, "is_read": found.is_read}
+    )
 
 
 @routes.post("/multi-label")

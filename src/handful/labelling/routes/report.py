@@ -12,9 +12,12 @@ from pydantic import BaseModel
 
 from handful.figures.shares import Shares
 from handful.labelling import coded, figures
+from handful.labelling.columns import usable_columns
+from handful.labelling.files import File
 from handful.labelling.project import Project
 from handful.labelling.routes.shared import Opened, Trained, as_download, as_json
 from handful.reports import wording
+from handful.reports.evaluation import class_rows
 from handful.reports.shares import save_shares
 
 _MAX_NAME = 20
@@ -27,6 +30,7 @@ class Asked(BaseModel):
     and_by: str = ""
     weight: str = ""
     quotes: bool = False
+    title: str = ""
 
     def shares(self, project: Project) -> Shares:
         by = [column for column in (self.by, self.and_by) if column]
@@ -35,7 +39,8 @@ class Asked(BaseModel):
 
 @routes.get("/audit")
 def audit(project: Trained) -> Response:
-    return as_json(figures.evaluation(project).to_json())
+    found = figures.evaluation(project)
+    return as_json(found.to_json() | {"lines": list(class_rows(found))})
 
 
 @routes.post("/thresholds")
@@ -55,6 +60,11 @@ def thresholds(
 def remove_thresholds(project: Trained) -> None:
     with project.background.idle():
         project.model.save_thresholds(project.model.saved_decision().without_thresholds())
+
+
+@routes.get("/columns")
+def columns(project: Opened) -> Response:
+    return as_json(usable_columns(project.store))
 
 
 @routes.get("/report")
@@ -79,7 +89,7 @@ def report(project: Trained, asked: Annotated[Asked, Query()]) -> Response:
 def download_report(
     project: Trained, kind: Literal["html", "xlsx"], asked: Annotated[Asked, Query()]
 ) -> Response:
-    title, codebook = project.folder.stem, project.store.classes.codebook()
+    title, codebook = asked.title or project.folder.stem, project.store.classes.codebook()
     write = partial(save_shares, asked.shares(project), title=title, codebook=codebook)
     words = re.findall(r"\w+", f"{asked.by} {asked.and_by} {asked.weight}"[:_MAX_NAME])
     name = "-".join([project.folder.stem, "report", *words, *["quotes"] * asked.quotes])
@@ -87,19 +97,19 @@ def download_report(
 
 
 @routes.get("/download/labels.{kind}")
-def download_labels(project: Opened, kind: Literal["xlsx", "csv"]) -> Response:
-    project.store.follow_files()
-    write = partial(coded.write_labels, project.store)
-    return as_download(project, _name(project, f"labels.{kind}"), write)
+def download_labels(project: Opened, kind: Literal["xlsx", "csv"], file: int = 0) -> Response:
+    own = _file(project, file)
+    write = partial(coded.write_labels, project.store, own)
+    return as_download(project, _name(own, f"labels.{kind}"), write)
 
 
 @routes.get("/download/coded.{kind}")
 def download_sheet(
-    project: Trained, kind: Literal["xlsx", "csv"], cautious: bool = False
+    project: Trained, kind: Literal["xlsx", "csv"], file: int = 0, cautious: bool = False
 ) -> Response:
-    project.store.follow_files()
-    name = _name(project, f"coded{'-sure-only' * cautious}.{kind}")
-    return as_download(project, name, partial(coded.write_sheet, project, cautious=cautious))
+    own = _file(project, file)
+    write = partial(coded.write_sheet, project, own, cautious=cautious)
+    return as_download(project, _name(own, f"coded{'-sure-only' * cautious}.{kind}"), write)
 
 
 @routes.get("/download/model.zip")
@@ -112,5 +122,11 @@ def download_model(project: Trained) -> Response:
     return as_download(project, f"{project.folder.stem}-model.zip", write)
 
 
-def _name(project: Project, end: str) -> str:
-    return f"{project.store.pool.path.stem}-{end}"
+def _file(project: Project, number: int) -> File:
+    """As it is now. 0 is the present one."""
+    project.store.follow_files()
+    return project.store.files[number or project.store.files.current.id]
+
+
+def _name(file: File, end: str) -> str:
+    return f"{Path(file.name.replace('/', '-')).stem}-{end}"

@@ -35,7 +35,6 @@ def state(desk: TheDesk) -> Response:
                     "name": file.name if file else path.name,
                     "rows": file and file.pool.copies.total(),
                     "texts": file and len(file.pool.records),
-                    "columns": file.pool.other_columns if file else [],
                     "problem": files.problems.get(number),
                 }
                 for number, path in paths.items()
