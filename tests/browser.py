@@ -1,4 +1,7 @@
-"""Headless Chromium, found on the PATH, and steps on the labelling page."""
+"""Headless Chromium, found on the PATH, and steps on the labelling page.
+
+With HANDFUL_FIREFOX set to the path of an ordinary Firefox, the tests run in that.
+"""
 
 import os
 import shutil
@@ -23,7 +26,10 @@ _QUIET = [
 @contextmanager
 def browser_context(**options):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        if firefox := os.environ.get("HANDFUL_FIREFOX"):
+            browser = playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+        else:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
         try:
             context = browser.new_context(**options)
             context.set_default_timeout(_TIMEOUT_MS)

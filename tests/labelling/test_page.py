@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser import button, go, press, shown, visit
@@ -15,6 +16,7 @@ from tests.labelling.helpers import (
     edit,
     keys_of,
     listed,
+    opened,
     suggest,
     tally,
     write_pool,
@@ -317,3 +319,39 @@ def test_an_old_model_predicts_unasked_and_is_shown_with_its_old_labels(released
     go(page, "report")
     expect(page.get_by_text("merged, split or deleted")).to_be_visible()
     expect(button(page, "pool.csv, coded, as CSV")).to_be_visible()
+
+
+def test_every_screen_passes_axe_in_the_light_and_in_a_dark_narrow_window(two_months, start):
+    def check():
+        for scheme, width in (("dark", 390), ("light", 1280)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            found = Axe().run(page)
+            assert not found.violations_count, f"{page.url} {scheme} {found.generate_report()}"
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+
+    with opened("january.csv") as earlier:
+        edit(earlier, 1, description="It lives.", parent="nature")
+    _, page = start(None)
+    check()
+    page.locator("[type=file]").set_input_files("february.csv")
+    expect(page.locator(".preview")).to_be_visible()
+    check()
+    button(page, "Cancel").click()
+    button(page, "Open january.csv").click()
+    expect(page.locator("nav")).to_be_visible()
+    screens = {
+        "codebook/1": ".entry",
+        "label": ".current .text",
+        "train": ".figure",
+        "audit": ".current .text",
+        "audit/results": "table",
+        "audit/coders": "form",
+        "report": ".groups",
+        "files": ".drop",
+        "texts?status=doubted": "tbody tr",
+    }
+    for place, part in screens.items():
+        go(page, place)
+        page.locator(part).first.click(position={"x": 60, "y": 3})
+        check()
