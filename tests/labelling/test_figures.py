@@ -98,6 +98,18 @@ def test_a_tiny_audit_moves_the_shares_a_little(alone, n_rows):
         assert each["interval"][0] < 1 / 3 < each["interval"][1]
 
 
+@pytest.mark.parametrize("n_more", [0, 30])
+def test_labelling_all_of_a_labels_other_rows_after_the_audit_does_not_inflate_it(alone, n_more):
+    sought = set(MARCH[::5])  # of which the model knows nothing
+    audited = audit(alone, 60, lambda text: 1 + (text in sought))
+    for text in sought.difference(audited):
+        answer(alone, text, 2)
+    audit(alone, n_more, 1)
+    found = report(alone)["json"]["shares"]["meal"]
+    assert found["interval"][0] <= 0.2 + 1e-6 < found["interval"][1]
+    assert found["share"] == pytest.approx(0.2, abs=0.05)
+
+
 def test_each_month_joins_the_report_with_its_own_audit(march):
     assert report(march)["files"] == [1, 2]
     audit(march, 40, number_of)

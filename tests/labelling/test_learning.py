@@ -1,5 +1,7 @@
 """The live head reorders the texts as they are answered."""
 
+import pytest
+
 from tests.labelling.helpers import (
     add,
     answer,
@@ -8,9 +10,12 @@ from tests.labelling.helpers import (
     keys_of,
     listed,
     state,
+    table,
+    work,
     write_pool,
 )
 from tests.processes import wait_for
+from tests.tiny import SUBJECTS, TEXTS
 
 COMMON = [f"the {animal} {n}" for animal in ("cat", "dog") for n in range(95)]
 RARE = [f"snow and fog {n}" for n in range(10)]
@@ -48,3 +53,15 @@ def test_without_its_model_the_page_says_so_and_goes_on(project, in_process):
         assert len(answer_next(page, 3)) == 3
         wait_for(lambda: not state(page)["learning"])
         assert "have not been read" in page.get("themes").text
+
+
+@pytest.mark.filterwarnings("ignore:No row is labelled")
+def test_a_model_from_the_codebook_alone_gives_pythons_answers_and_no_shares(
+    project, tiny, make_fast, in_process
+):
+    task = {"labels": {name: {"description": " ".join(x)} for name, x in SUBJECTS.items()}}
+    with project(labels=task, encoder=tiny(pretrained=True)) as page:
+        work(page, "train")
+        assert "Audit some random rows" in page.get("report").json()["error"]
+        answers = [row["prediction"] for row in table(page, "coded")]
+    assert answers == list(make_fast(task=task).fit([], [], pool=TEXTS).predict(TEXTS))

@@ -176,7 +176,7 @@ def test_the_codebook_saves_what_was_typed_or_says_that_it_did_not(start):
     expect(page.get_by_text("There is already a label")).to_be_in_viewport()
     page.get_by_label("Name").fill("meal")
     page.go_back()
-    expect(page.locator(".labels").first).to_contain_text("meal")
+    expect(page.locator(".labels").last).to_contain_text("meal")
     described = [(each["name"], each["description"]) for each in tally(api)["classes"]]
     assert described == [("animal", "It has 4 legs."), ("meal", "It is eaten."), ("weather", "")]
     go(page, "label")
@@ -204,7 +204,11 @@ def test_markup_is_text(start):
         labels={"labels": {"<b>": {"description": markup, "parent": markup}, markup: {}}}
     )
     expect(page.locator("mark")).to_have_text(markup)
-    for place, part in (("label", ".choices"), ("codebook", ".labels"), ("texts", "tbody")):
+    for place, part in (
+        ("label", ".choices"),
+        ("codebook", ".labels:not(.more)"),
+        ("texts", "tbody"),
+    ):
         go(page, place)
         expect(page.locator(part).first).to_contain_text(markup)
         assert page.locator("main img, .messages img").count() == 0

@@ -12,6 +12,7 @@ from tests.labelling.helpers import (
     listed,
     number_of,
     table,
+    truth,
     write_pool,
 )
 
@@ -58,9 +59,13 @@ def test_a_labels_texts_are_its_rows_of_the_coded_sheet(project, two_months):
         assert set(listed(page, label=2)) == expected - blind
         assert len(listed(page, label=2, reported=True)) > len(expected)
         text = next(each for each in items(page, status="open") if "guess" in each)
-        because = page.get("why", params={"key": text["key"]}).json()
-        assert because
-        assert set(because) <= set(text["texts"][0][1].split())
+        why, words = (
+            page.get("why", params={"key": text["key"]}).json(),
+            text["texts"][0][1].split(),
+        )
+        assert set() < set(why["because"]) <= set(words)
+        assert truth(why["similar"][0]["texts"][0][1]) == truth(text["texts"][0][1])
+        assert "audit" not in {each["use"] for each in why["similar"]}
 
 
 def test_only_doubted_labels_come_with_a_suggestion(project, two_months):

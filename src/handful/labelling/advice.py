@@ -106,7 +106,7 @@ def _in_order(now: Progress) -> Iterator[Advice]:
 
 
 def _before_training(now: Progress) -> Iterator[Advice]:
-    if (now.is_out_of_date or not now.n_rounds) and (rare := rare_label(now)) is not None:
+    if (now.is_out_of_date or not now.n_trained) and (rare := rare_label(now)) is not None:
         text = (
             f"“{now.names[rare]}” has {now.counts.get(rare, 0)} of the {ENOUGH_EXAMPLES} examples "
             "that it needs, so its likeliest texts come first."
@@ -114,8 +114,8 @@ def _before_training(now: Progress) -> Iterator[Advice]:
         yield Advice(rare_id(rare), text, "Find them", "label")
     n_new = now.n_labelled - now.n_trained
     n_wanted = defaults.ROWS_PER_LABEL * len(now.names) - n_new
-    if now.has_open and n_wanted > 0 and not now.n_rounds:
-        text = f"Label {plural(n_wanted, 'more text')} for a first model."
+    if now.has_open and n_wanted > 0 and not now.n_trained:
+        text = f"Label {plural(n_wanted, 'more text')} for a model to learn from."
         yield Advice("label", text, "Label", "label")
     if not now.n_rounds or n_wanted <= 0:
         text = "That is enough to train a model."

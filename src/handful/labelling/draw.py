@@ -42,13 +42,14 @@ class Draw:
         """Whether it began with rows that only the file says were drawn at random."""
         return bool(self._database.rows("SELECT 1 FROM draws WHERE file = ? LIMIT 1", self._file))
 
-    def drawn(self) -> Drawn:
+    def drawn(self, also: Set[str] = frozenset()) -> Drawn:
+        """``also`` are texts for training whose rows count as drawn if the order reaches them."""
         keys, answers, order = self._pool.row_keys, self._answers, iter(self._order)
         rows = []
         for row in order:
             if _is_unasked(answers[first := keys[row]]):
                 break
-            if answers[first].use == "audit":
+            if answers[first].use == "audit" or first in also:
                 rows.append(row)
         else:
             return Drawn(rows, None, 0)
@@ -66,10 +67,29 @@ class Draw:
                 waiting.add(key)
         return Drawn(rows, first, len(waiting))
 
-    def n_drawable(self) -> int:
+    def later(self) -> set[str]:
+        """The texts that were labelled for training once a tenth of the audit had been answered.
+
+        Whoever chose them passed over the audit's rows. So the audit is no random sample of what
+        they left, and stands for these texts too.
+        """
+        audited = {self._pool.row_keys[row] for row in self.drawn().rows}
+        found, n_audited = set(), 0
+        for key, each in self._answers.all().items():
+            n_audited += key in audited
+            is_for_training = each.training_labels is not None and each.source != "file"
+            if is_for_training and 10 * n_audited > len(audited):
+                found.add(key)
+        return found & self._pool.records.keys()
+
+    def n_drawable(self, also: Set[str] = frozenset()) -> int:
         """The rows that the audit stands for: all but those that serve for training."""
-        answers, copies = self._answers, self._pool.copies.items()
-        return sum(n for k, n in copies if answers[k].use == "audit" or _is_unasked(answers[k]))
+        answers = self._answers
+        return sum(
+            count
+            for key, count in self._pool.copies.items()
+            if answers[key].use == "audit" or _is_unasked(answers[key]) or key in also
+        )
 
     def bring(self, drawn: Set[int]) -> None:
         """Record an audit that came with the file, unless all its texts are recorded already.

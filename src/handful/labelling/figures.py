@@ -1,6 +1,6 @@
 """Gives the project's files and audits to the functions behind ``evaluate`` and ``shares``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -47,9 +47,16 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
         store.files.check_unchanged(file)
     keys = [key for file in files for key in file.pool.row_keys]
     cells = [cell for file in files for cell in cells_of(file.pool.table, weight)] if weight else []
+    later = {file.id: file.draw.later() for file in files}
+    if (audit := _audit(store, files, later)) is None and not store.rounds.reports()[-1]["rows"]:
+        raise HandfulError(
+            "This model learned from no labelled text, so its answers say nothing of the labels' "
+            "shares. Audit some random rows first."
+        )
     return find_shares(
         all_predictions(project, keys),
-        _audit(store, files),
+        audit,
+        later=np.array([key in later[file.id] for file in files for key in file.pool.row_keys]),
         known=[store.named(store.answers[key].training_labels, names) for key in keys],
         by={column: groups_of(files, column) for column in by},
         weights=read_weights(cells, np.array(keys) != "", weight) if weight else None,
@@ -75,15 +82,16 @@ def _check_recoded(store: Store) -> None:
         )
 
 
-def _audit(store: Store, files: Sequence[File]) -> Audit | None:
-    """Of the files end to end. Each is a stratum: its rows that do not serve for training."""
+def _audit(store: Store, files: Sequence[File], later: Mapping[int, Set[str]] = {}) -> Audit | None:
+    """Of the files end to end, each a stratum. It also stands for their ``later`` texts."""
     answers, names, start = store.answers, store.classes.names(), 0
     rows, labels, chances, strata, sources = [], [], [], [], []
     for stratum, file in enumerate(files):
-        drawn, keys = file.draw.drawn().rows, file.pool.row_keys
+        also = later.get(file.id, frozenset())
+        drawn, keys = file.draw.drawn(also).rows, file.pool.row_keys
         rows += [start + row for row in drawn]
         labels += [store.named(answers[keys[row]].labels, names) for row in drawn]
-        chances += [len(drawn) / max(file.draw.n_drawable(), 1)] * len(drawn)
+        chances += [len(drawn) / max(file.draw.n_drawable(also), 1)] * len(drawn)
         strata += [stratum] * len(drawn)
         sources += [file.name] * len(drawn)
         start += len(keys)

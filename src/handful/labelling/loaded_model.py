@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from handful.errors import HandfulError
+from handful.explaining.similar import LabelledIndex
 from handful.labelling import model_work
 from handful.labelling.answers import Labels
 from handful.labelling.store import Store
 from handful.labelling.worker import Worker
 from handful.model.decision import Decision
 from handful.model.predictions import Predictions
-from handful.records import Record, RowLabel, each_label
+from handful.records import Examples, Record, RowLabel, each_label
 from handful.storage import manifest
+
+_MAX_COMPARED = 1000
 
 
 class LoadedModel:
@@ -69,6 +72,17 @@ class LoadedModel:
     def because(self, record: Record) -> list[str]:
         """The words that its answer depends on most."""
         return list(self._ask(model_work.explain, record)[0])
+
+    def similar(self, key: str) -> list[str]:
+        """The texts for training that are most like this one."""
+        store, labelled = self._store, self._store.answers.keys_in("labelled")
+        keys = [x for x in labelled if store.answers[x].use != "audit"][-_MAX_COMPARED:]
+        if not keys:
+            return []
+        examples = Examples(list(map(store.record, keys)), keys, {}, keys)  # a key for its label
+        index = LabelledIndex(examples, self.predictions(keys))
+        (own,) = self.predictions([key]).probabilities
+        return [str(each.label) for each in index.most_like(store.record(key), own)]
 
     def as_classes(self, answers: Sequence[RowLabel | None]) -> list[Labels | None]:
         """From the names in ``decision``. None where a text's one label is gone."""

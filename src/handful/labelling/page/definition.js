@@ -123,7 +123,7 @@ function matching(root, signal, id, input) {
   });
   fill(first, "Texts that match");
   choose(matches);
-  fill(root, h("section", { className: "card matches", "aria-label": "What the definition fits" }, h("div", { className: "row tabs" }, first, second), note, matches, against));
+  fill(root, h("section", { className: "card matches" }, h("div", { className: "row tabs" }, first, second), note, matches, against));
   watch(() => [state.learning?.has_read, Boolean(state.learning?.reading)], look, signal);
 }
 

@@ -111,8 +111,9 @@ export function table(root, signal, _, parameters) {
 
     async function explain({ target }) {
       fill(target, "Asking…");
-      const because = await call(`why?key=${item.key}`).finally(() => fill(target, "Why?"));
-      fill(text, texts({ ...item, marks: because }), soft(because.length ? `The model’s answer depends most on: ${because.join(", ")}` : "No one word decides the model’s answer."));
+      const { because, similar } = await call(`why?key=${item.key}`).finally(() => fill(target, "Why?"));
+      fill(text, texts({ ...item, marks: because }), soft(because.length ? `The model’s answer depends most on: ${because.join(", ")}` : "No one word decides the model’s answer."),
+        similar.length > 0 && [soft("Your most similar labelled texts:"), similar.map((each) => h("blockquote", {}, listed(each), chips(each.labels, "own")))]);
     }
 
     function update(changes, isSaved) {

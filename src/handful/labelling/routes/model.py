@@ -34,7 +34,9 @@ def guess(project: Opened, key: str) -> Labels | None:
 
 @routes.get("/why")
 def why(project: Trained, key: str) -> Response:
-    return as_json(project.model.because(project.store.record(key)))
+    store, model = project.store, project.model
+    similar = list(map(store.item, model.similar(key)))
+    return as_json({"because": model.because(store.record(key)), "similar": similar})
 
 
 @routes.post("/try")
