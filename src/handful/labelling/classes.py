@@ -42,7 +42,10 @@ class Classes:
             "SELECT id, name, description, parent, code, was FROM classes "
             "WHERE NOT is_split ORDER BY id"
         )
-        return {label: Entry(*texts, tuple(json.loads(was))) for label, *texts, was in rows}  # type: ignore[call-arg]
+        return {
+            label: Entry(name, description, parent, code, tuple(json.loads(was)))
+            for label, name, description, parent, code, was in rows
+        }
 
     def names(self) -> dict[int, str]:
         return {label: entry.name for label, entry in self.entries().items()}
@@ -102,8 +105,10 @@ class Classes:
         new = replace(old, **changes)
         name = self._free(new.name, own=label)
         was = (*new.was, old.name) if name != old.name and self._is_used(label) else new.was
-        texts = (encodable(text).strip() for text in (new.description, new.parent, new.code))
-        entries[label] = new = Entry(name, *texts, tuple(dict.fromkeys(was)))  # type: ignore[call-arg]
+        description, parent, code = (
+            encodable(text).strip() for text in (new.description, new.parent, new.code)
+        )
+        entries[label] = new = Entry(name, description, parent, code, tuple(dict.fromkeys(was)))
         _codebook(entries.values())  # which refuses a code that stands for two labels
         with self._database.writing() as db:
             db.execute(

@@ -55,7 +55,9 @@ def listed(project: Project, filters: Filters) -> dict[str, Any]:
     if (filters.label is not None or filters.parent) and filters.status != "likely":
         keys = _with_label(project, filters, keys)
     shown = keys[: filters.limit]
-    items = [store.item(key) | {"copies": copies[key]} | found[key] for key in shown]
+    items: list[dict[str, Any]] = [
+        store.item(key) | {"copies": copies[key]} | found[key] for key in shown
+    ]
     for item, guess in zip(items, _guesses(project, shown), strict=True):
         item |= guess
         if terms:

@@ -21,7 +21,6 @@ class Asking(BaseModel):
     label: int | None = None
     """The class whose likely examples are wanted."""
     coder: str = ""
-    after: str = ""
 
 
 class NewAnswer(BaseModel):
@@ -37,7 +36,8 @@ class NewAnswer(BaseModel):
 
 @routes.get("/next")
 def next_item(project: Opened, asking: Annotated[Asking, Query()]) -> Response:
-    return as_json({"next": project.queues.next(**asking.model_dump() | {"coder": _coder(asking)})})
+    item = project.queues.next(asking.queue, asking.label, _coder(asking))
+    return as_json({"next": item})
 
 
 @routes.post("/answers")
