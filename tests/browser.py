@@ -21,10 +21,6 @@ _QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
-# An ordinary Firefox cannot be told to pretend these.
-_NO_EMULATION = dict.fromkeys(
-    ("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null"
-)
 
 
 @contextmanager
@@ -32,7 +28,6 @@ def browser_context(**options):
     with sync_playwright() as playwright:
         if firefox := os.environ.get("HANDFUL_FIREFOX"):
             browser = playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
-            options = _NO_EMULATION | options
         else:
             browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
         try:
