@@ -1,6 +1,7 @@
 """Headless Chromium, found on the PATH, and steps on the labelling page.
 
-With HANDFUL_FIREFOX set to the path of an ordinary Firefox, the tests run in that.
+With HANDFUL_FIREFOX set to the path of an ordinary Firefox, the tests run in that. Firefox ESR 153
+needs Playwright 1.60, since later ones send it a command that it lacks.
 """
 
 import os

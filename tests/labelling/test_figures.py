@@ -10,6 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 import handful
 from handful import defaults
 from tests.labelling.helpers import (
+    add,
     answer,
     answer_next,
     audit,
@@ -96,6 +97,13 @@ def test_a_tiny_audit_moves_the_shares_a_little(alone, n_rows):
     for label, each in corrected["shares"].items():
         assert each["share"] == pytest.approx(counted["shares"][label]["share"], abs=0.1)
         assert each["interval"][0] < 1 / 3 < each["interval"][1]
+
+
+def test_labels_given_outside_the_audit_count_even_if_the_model_lacks_them(alone):
+    new = add(alone, "new").json()
+    answer_next(alone, 18, label=new)
+    audit(alone, 40, number_of)
+    assert report(alone)["json"]["shares"]["new"]["share"] == pytest.approx(18 / len(MARCH))
 
 
 @pytest.mark.parametrize("n_more", [0, 30])
