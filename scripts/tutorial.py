@@ -10,12 +10,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "tutorial.md"
-GIVEN = ("feedback.xlsx", "feedback-answers.csv", "fill_in.py")
 STEP = re.compile(r"```sh\n(?P<commands>[^`]*)```\n(\n```text\n(?P<output>.*?)```\n)?", re.DOTALL)
 # What the page leaves out after the first step.
 _RECURRING = re.compile(
     r"^(Warning: )?[\w-]+\.xlsx(:| has no text) .*\n|^(Downloading|Training:).*\n", re.M
 )
+_MONTHS_TABLE = re.compile(r"^2026-01 .*?\n\n", re.M | re.DOTALL)
 
 
 def run(command: str, folder: str) -> str:
@@ -30,14 +30,24 @@ def run(command: str, folder: str) -> str:
 def refresh(step: re.Match[str], folder: str) -> str:
     said = "".join(run(command, folder) for command in step["commands"].splitlines())
     said = said if " inspect " in step["commands"] else _RECURRING.sub("", said)
+    said = _MONTHS_TABLE.sub("...\n\n", said)
     shown = "" if step["output"] is None else f"\n```text\n{said.strip()}\n```\n"
     return f"```sh\n{step['commands']}```\n{shown}"
 
 
+def photograph(page: Path, picture: Path) -> None:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 960, "height": 1180})
+        tab.goto(page.as_uri())
+        tab.screenshot(path=picture)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for name in GIVEN:
-            shutil.copy(ROOT / "examples" / name, folder)
+        shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
         page = STEP.sub(lambda step: refresh(step, folder), PAGE.read_text("utf-8"))
         PAGE.write_text(page, "utf-8")
-        shutil.copy(Path(folder, "shares.png"), PAGE.parent)
+        photograph(Path(folder, "report.html"), PAGE.with_name("report.png"))

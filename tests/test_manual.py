@@ -1,5 +1,6 @@
 """The README and the tutorial, word for word, with small models in place of the default ones."""
 
+import json
 import re
 import runpy
 import shlex
@@ -42,7 +43,7 @@ def shell(run, tiny, tmp_path, monkeypatch):
 
 
 def _made_by_a_reader(_, names):
-    return [x for x in names if x != "feedback.xlsx" and Path(x).suffix not in (".csv", ".py")]
+    return [x for x in names if x not in ("feedback.xlsx", "april.xlsx") and Path(x).suffix not in (".csv", ".py")]
 
 
 def _without_figures(text):
@@ -68,15 +69,25 @@ def test_the_readmes_page_opens(shell):
         assert "feature request" in http.get("/api/state").text
 
 
-def test_the_tutorial_ends_in_a_coded_sheet_and_a_chart(shell, monkeypatch):
+def test_the_tutorial_ends_in_a_coded_sheet_and_a_report(shell, monkeypatch):
     monkeypatch.chdir("examples")
     for step in STEP.finditer(PAGE.read_text("utf-8")):
         for line in step["commands"].splitlines():
             shell(line)
-    coded, answers = pd.read_excel("coded.xlsx"), pd.read_csv("feedback-answers.csv")
+    coded = pd.read_excel("coded.xlsx")
+    answers = pd.read_csv("feedback-answers.csv")[: len(coded)]
     assert coded["Ticket"].tolist() == answers["Ticket"].tolist()
     right = (coded["prediction"] == answers["label"]).groupby(coded["status"]).mean()
     assert (right["labelled"], right["predicted"] > 0.8) == (1, True)
     assert (coded["status"] == "blank").tolist() == answers["label"].isna().tolist()
-    assert len(pd.read_excel("review.xlsx")) == (coded["status"] == "unsure").sum() > 0
-    assert Path("shares.png").read_bytes().startswith(b"\x89PNG")
+    to_review = coded["Message"][coded["status"].isin(["unsure", "novel"])]
+    assert set(pd.read_excel("review.xlsx")["Message"]) == set(to_review) != set()
+
+    trained = pd.concat(map(pd.read_excel, ["todo.xlsx", "todo-2.xlsx"]))["Message"].str.lower()
+    is_trained = pd.read_excel("audit.xlsx")["Message"].str.lower().isin(trained)
+    found = json.loads(shell("handful evaluate model audit.xlsx --json"))
+    assert (found["rows"], found["trained_rows"]) == ((~is_trained).sum(), is_trained.sum())
+
+    report = Path("report.html").read_text("utf-8")
+    assert "bugs (net)" in report
+    assert re.search("“billing” rose from .* in March 2026 to .* in April 2026", report)
