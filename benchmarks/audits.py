@@ -1,7 +1,7 @@
 """Whether intervals, changes and thresholds hold, and what they cost, over many audits.
 
-Each training set makes a `fast` model with the task's codebook. Each audit is of a new pool of two
-months, which is resampled from the test rows.
+Each training set makes a `fast` model with the task's codebook, and the test rows' texts as its
+pool. Each audit is of two new months, which are resampled from those rows.
 """
 
 from collections import defaultdict
@@ -159,7 +159,7 @@ def summary(sources: list[Rows], n_audits: int = AUDITS) -> dict[str, dict[str, 
 def predicted(data: Path, task: str, seed: int) -> Rows:
     given, test = tasks.draw(data, task, seed)
     classifier = Classifier(recipe="fast", task=data / task / "codebook.csv")
-    model = classifier.fit(given.texts, given.labels)._predictor()
+    model = classifier.fit(given.texts, given.labels, pool=tasks.texts(test))._predictor()
     found = predict(model, common.records(test))
     classes = np.array([model.labels.index(label) for label in common.labels(test)])
     return Rows(found.take(found.has_text), classes[found.has_text])

@@ -43,7 +43,11 @@ def shell(run, tiny, tmp_path, monkeypatch):
 
 
 def _made_by_a_reader(_, names):
-    return [x for x in names if x not in ("feedback.xlsx", "april.xlsx") and Path(x).suffix not in (".csv", ".py")]
+    return [
+        x
+        for x in names
+        if x not in ("feedback.xlsx", "april.xlsx") and Path(x).suffix not in (".csv", ".py")
+    ]
 
 
 def _without_figures(text):

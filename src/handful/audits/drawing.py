@@ -16,6 +16,7 @@ from handful.errors import HandfulError, plural, warn
 from handful.records import Floats, Indices, Mask
 
 _MIN_ROWS_A_STRATUM = 2
+_SUREST = 0.35  # of a label's answers
 _ROWS_FOR_A_STRATUM = 10  # of the draw: a small one has few strata
 
 
@@ -61,20 +62,35 @@ def draw_rows(
 
 
 def audit_priorities(probabilities: Floats, likeliest: Mask) -> Floats:
-    """How much each row's label would tell: more if its answer is rare, or the model unsure.
+    """How much each row's label would tell, for the rare labels' shares or for a threshold.
 
-    For label c with share s, doubt p(1 - p) / s is the row's part in the variance of that share
-    (Neyman's allocation), and a rare answer needs more rows to get a threshold. Both are blended
-    with a constant, since a model is often wrong where it feels sure.
+    For shares, that is its doubt p(1 - p) about the rarest labels (Neyman's allocation) and the
+    rarity of its answer, on top of a constant, since a model is often wrong where it feels sure.
+    The numbers were chosen on rows held out of the benchmarks' pools.
     """
     has_text = ~np.isnan(probabilities[:, 0])
     own, given = probabilities[has_text], likeliest[has_text]
-    shares = (given.sum(0) + 1) / (len(own) + 1)
-    doubt = np.sqrt((own * (1 - own)) @ (1 / shares)) + 1e-9
-    rarity = (given / shares).max(1) + 1e-9
+    doubt = np.sqrt((own * (1 - own)) @ (own.sum(0) + 1) ** -3.0)
+    rarity = (given * (given.sum(0) + 1) ** -1.5).max(1)
+    for_shares = 0.2 + 0.4 * _relative(doubt) + 0.15 * _relative(rarity)
     priorities = np.ones(len(probabilities))
-    priorities[has_text] = 0.3 + 0.3 * doubt / doubt.mean() + 0.4 * rarity / rarity.mean()
+    priorities[has_text] = np.maximum(for_shares, 0.25 * _relative(_for_thresholds(own, given)))
     return priorities
+
+
+def _for_thresholds(probabilities: Floats, given: Mask) -> Floats:
+    """A threshold rests on a label's surest answers. Each label gets as many of those as any
+    other, however rare it is, but far fewer if even those are unsure."""
+    worth = np.zeros(len(given))
+    for own, has_label in zip(probabilities.T, given.T, strict=True):
+        if has_label.any():
+            surest = has_label & (own >= np.quantile(own[has_label], 1 - _SUREST))
+            worth = np.maximum(worth, surest * own[surest].mean() ** 10 / surest.sum())
+    return worth
+
+
+def _relative(values: Floats) -> Floats:
+    return values / (values.mean() or 1)
 
 
 def _draw(draw: Draw, rows: Indices, priorities: Floats | None) -> dict[int, Drawn]:

@@ -159,7 +159,11 @@ class Corrector:
         scales = stands_for * np.sqrt(not_drawn)
         residuals = scales[:, None] * (errors - np.average(errors, 0, stands_for))
         squares = _within_strata(residuals, audit.strata, np.bincount(self._audit.strata))
-        squares += (scales @ scales) / (n_rows - 1) * (1 + self._top_guesses**2)
+        guesses = self._trust * self._probabilities[audit.rows]
+        false_alarm = np.maximum(
+            (scales[:, None] * guesses).max(0), scales.min() * self._top_guesses
+        )
+        squares += (np.mean(scales**2) + false_alarm**2) * n_rows / (n_rows - 1)
         smoothed = (shares * n_rows + 1) / (n_rows + 2)
         by_variance = smoothed * (1 - smoothed) * total**2 / np.maximum(squares, 1 / _CERTAIN)
         # It is no worse than a plain count in which every row weighs as the heaviest does.

@@ -45,7 +45,7 @@ def draw_audit(
         with track("Predicting", len(pool)) as advance:
             found = predict_rows(model, []).joined(stream_predictions(model, records(), advance))
         priorities = audit_priorities(found.probabilities, found.likeliest)
-        note("Drawing more of the rare and the unsure answers. Every figure allows for that.")
+        note("The draw is stratified by the model's answers. Every figure allows for that.")
     return draw_rows(pool, n or defaults.AUDIT_ROWS, seed, earlier=earlier, priorities=priorities)
 
 
