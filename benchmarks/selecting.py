@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from handful.selection.frozen import load_features
 from scipy.special import softmax
 from sklearn.metrics import f1_score
 
@@ -26,7 +27,6 @@ from handful.model.head_view import Features
 from handful.records import Examples, Floats, Record, each_label
 from handful.selection import strategies
 from handful.selection.auto import Auto, Rows
-from handful.selection.frozen import load_features
 from handful.selection.signals import Signals
 from handful.tables import read_task
 from handful.training.data import Data

@@ -1,8 +1,9 @@
 """The tasks that accuracy is measured on, and the rows that every system gets of each."""
 
+import csv
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ GROUPS = {
 }
 TASKS = tuple(task for group in GROUPS.values() for task in group)
 ONE_LABEL = tuple(task for task in TASKS if task not in SEVERAL_LABELS)
+DEFINED = (*WORK, *YES_OR_NO, "multi-patient-topics")  # those that have a codebook
 TEST_ROWS = 500
 
 
@@ -46,6 +48,7 @@ class Given:
     texts: list[str]
     labels: list[Any]
     pool: list[str]
+    definitions: dict[str, str] = field(default_factory=dict)
 
 
 def read(data: Path, task: str, part: str) -> list[common.Row]:
@@ -56,12 +59,24 @@ def read(data: Path, task: str, part: str) -> list[common.Row]:
     return [row | {"label": rare if row["label"] == rare else f"not {rare}"} for row in rows]
 
 
+def definitions(data: Path, task: str) -> dict[str, str]:
+    """By label, from the task's codebook, if it has one. "Not X" has none."""
+    source, rare = YES_OR_NO.get(task, (task, None))
+    if task not in DEFINED:
+        return {}
+    with (data / source / "codebook.csv").open(encoding="utf-8", newline="") as lines:
+        own = {row["label"]: row["description"] for row in csv.DictReader(lines)}
+    return own if rare is None else {rare: own[rare], f"not {rare}": ""}
+
+
 def draw(data: Path, task: str, seed: int) -> tuple[Given, list[common.Row]]:
     """A training set, which ``seed`` draws, and the test rows, which are the same for all."""
     pool, test = read(data, task, "pool"), read(data, task, "test")
     split = _cover_labels if task in SEVERAL_LABELS else common.split_pool
     labelled, rest = split(pool, 5 if task == "banking77" else 16, seed)
-    given = Given(task, texts(labelled), common.labels(labelled), texts(rest))
+    given = Given(
+        task, texts(labelled), common.labels(labelled), texts(rest), definitions(data, task)
+    )
     return given, random.Random(0).sample(test, min(TEST_ROWS, len(test)))
 
 

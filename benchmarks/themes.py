@@ -5,13 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from handful.selection.frozen import embeddings_in
 
 import handful
 from benchmarks import common, tasks
 from benchmarks.reuse import reuse_features
 from benchmarks.selecting import source
 from handful.records import Floats
-from handful.selection.frozen import embeddings_in
 from handful.selection.grouping import Theme, find_themes
 
 TASKS = ("banking77", "chatbot-intents", "requirements", "crisis-tweets", "patient-feedback")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from handful._util.outputs import claim
+from handful._util.outputs import claim, work_folder
 from handful._util.seeds import as_seed
 from handful.annotations import Annotation, as_examples, in_present_names, resolve
 from handful.backbones.devices import pick_device
@@ -28,6 +29,7 @@ from handful.storage.manifest import check_replaceable
 from handful.storage.trained import load_model, save_model
 from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
 from handful.tables.labels import label_key
+from handful.tables.weak import given_weak
 from handful.task import Task
 from handful.task.codebook import Codebook
 from handful.task.prompts import quoting
@@ -56,12 +58,14 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         estimate_: The accuracy on held-out training rows, with its interval and the weakest
             classes, as a dict. None if no estimate is possible.
         suspects_: The training rows whose label is probably wrong, as dicts. None after ``load``.
+        sources_: How good each source of ``weak`` labels is, as dicts. Empty after ``load``.
         words_: Each class's heaviest label words.
         word_history_: The same after each of LPLM's votes, by run and then by epoch. Empty if
             no words were learned.
     """
 
     suspects_: list[dict[str, Any]] | None
+    sources_: list[dict[str, Any]]
 
     def __init__(
         self,
@@ -83,12 +87,24 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         self.random_state = random_state
 
     @torch.inference_mode(False)
-    def fit(self, X: Any, y: Any, *, pool: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        pool: Any = None,
+        weak: Any = None,
+        work: str | os.PathLike[str] | None = None,
+    ) -> Self:
         """Train on the rows that have both a text and a label.
 
         With several labels a text, ``y`` has a list of them for each, or is an indicator matrix.
         ``pool`` holds unlabelled texts of the same kind, to learn from as well. With no rows at
         all, the model comes from the pool and the labels' names and descriptions.
+
+        ``weak`` has cheap labels, such as an LLM's: ``(texts, labels)`` with None for no label or
+        with a matrix of probabilities, or a file's path. Several go in a list, or a dict by name.
+        With a ``work`` folder, a fit that was stopped goes on from its finished finetuning runs.
         """
         task = read_task(self.task).with_labels(self.labels)
         with quoting(task.prompts):
@@ -114,15 +130,21 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
             examples, rows = as_examples(answers, fields), [each.row for each in answers]
         if task.names_every_label or (self.labels is not None and task.labels):
             task.check_known(examples)
-        model, report = fit(
-            examples,
-            task,
-            resolve_settings(self.recipe, self.model, self.settings),
-            recipe=self.recipe,
-            device=self.device,
-            seed=as_seed(self.random_state),
-            pool=unlabelled,
-        )
+        sources = given_weak(weak, task.as_in(examples), fields if records or unlabelled else {})
+        examples = replace(examples, fields=fields if records or not sources else sources[0].fields)
+        with work_folder(Path(work) / "runs") if work else nullcontext() as runs:
+            model, report = fit(
+                examples,
+                task,
+                resolve_settings(self.recipe, self.model, self.settings),
+                recipe=self.recipe,
+                device=self.device,
+                seed=as_seed(self.random_state),
+                pool=unlabelled,
+                weak=sources,
+                work=runs,
+            )
+        self.sources_ = list(report.sources)
         self.suspects_ = [asdict(each) | {"row": rows[each.row]} for each in report.suspects]
         self._adopt(model)
         if coded:
@@ -239,7 +261,7 @@ def load_classifier(folder: Path, device: str | None) -> Classifier:
         device=device,
         random_state=trained.seed,
     )
-    classifier.suspects_ = None
+    classifier.suspects_, classifier.sources_ = None, []
     return classifier._adopt(trained)
 
 

@@ -9,7 +9,9 @@ from handful.quality.estimate import Estimate, Suspect, rank_doubts
 def fit_weights(logits, classes, weights=1):
     n_rows, n_views, n_classes = logits.shape
     targets, prior = np.eye(n_classes)[classes], np.array([0.5, 0.35][:n_views])
-    return calibration.fit_weights(logits, targets, np.ones(n_rows) * weights, prior)
+    return calibration.fit_weights(
+        logits, targets, np.ones(n_rows) * weights, prior, np.full(len(prior), 0.21)
+    )
 
 
 def test_the_weights_that_made_the_labels_are_found():

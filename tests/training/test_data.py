@@ -5,7 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.utils.class_weight import compute_sample_weight
 
-from handful.training.data import NO_FOLD, assign_folds, balancing_weights, in_groups, sample_rows
+from handful.task import Task
+from handful.training.data import (
+    NO_FOLD,
+    Data,
+    assign_folds,
+    balancing_weights,
+    in_groups,
+    sample_rows,
+)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -35,3 +43,9 @@ def test_balancing_weights_are_scikit_learns():
     classes = [0] * 24 + [2] * 3 + [3] * 5
     expected = compute_sample_weight("balanced", classes)
     np.testing.assert_allclose(balancing_weights(np.eye(4)[classes]), expected, rtol=1e-6)
+
+
+def test_rows_keep_their_weights_when_some_are_taken():
+    targets, weights = np.eye(2)[[0, 0, 1, 1]], np.array([1, 0.1, 1, 0.1])
+    data = Data(Task(("a", "b")), [{"text": x} for x in "wxyz"], targets, weights, np.arange(4))
+    assert data.take([0, 1, 3]).weights.tolist() == [1, 0.1, 0.1]

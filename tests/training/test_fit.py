@@ -10,10 +10,12 @@ from scipy.special import softmax
 
 import handful
 from handful import HandfulError, HandfulWarning, defaults
+from handful.model.view import Scores
+from handful.storage.trained import VIEWS
 from handful.task.language import is_english
 from handful.training import trainer
+from handful.training.fitting import LEARNERS
 from handful.training.learner import Fitted, Learner
-from handful.training.learners import LEARNERS
 from tests.tiny import LABELS, TEXTS
 
 SPANISH = [
@@ -67,7 +69,7 @@ def test_rows_that_finetuning_has_no_time_for_are_still_learned_and_checked(make
 def test_the_blend_is_the_weighted_sum_of_its_views(make_blended, tmp_path):
     classifier = make_blended(epochs=3).fit(TEXTS, LABELS)
     content, logits = manifest_of(classifier, tmp_path / "m"), 0
-    assert [view["kind"] for view in content["views"]] == ["prompts", "head"]
+    assert [view["kind"] for view in content["views"]] == ["head", "prompts"]
     for view in content["views"]:
         alone = content | {"views": [view | {"weight": 1}]}
         (tmp_path / "m" / "handful.json").write_text(json.dumps(alone))
@@ -78,12 +80,13 @@ def test_the_blend_is_the_weighted_sum_of_its_views(make_blended, tmp_path):
 @dataclass(frozen=True)
 class LengthView:
     kind = "length"
+    features = None
     means: list
 
-    def logits(self, records, advance):
+    def read(self, records, advance, before=None):
         advance(1)
         lengths = np.array([[len(record["text"])] for record in records])
-        return -abs(lengths - self.means) / 4, [False] * len(records)
+        return Scores(-abs(lengths - self.means) / 4, [False] * len(records))
 
     def save(self, folder):
         return {"means": self.means}
@@ -94,13 +97,11 @@ class LengthView:
 
 
 class LengthLearner(Learner):
-    view = LengthView
-
     @classmethod
     def prepare(cls, plan):
         return cls()
 
-    def fit(self, data, pool):
+    def fit(self, data, head):
         lengths = np.array([len(record["text"]) for record in data.records])
 
         def view_of(rows):
@@ -109,14 +110,17 @@ class LengthLearner(Learner):
             )
 
         held_out = [
-            view_of(data.folds != fold).logits([record], float)[0][0]
+            view_of(data.folds != fold).read([record], float)[0][0]
             for record, fold in zip(data.records, data.folds, strict=True)
         ]
-        return Fitted(view_of(slice(None)), np.array(held_out))
+        return [
+            Fitted(view_of(slice(None)), np.array(held_out), np.empty((1, 0, 2)), teaches=False)
+        ]
 
 
 @pytest.fixture
-def third_view():
+def third_view(monkeypatch):
+    monkeypatch.setitem(VIEWS, "length", LengthView)
     LEARNERS.append(LengthLearner)
     yield
     LEARNERS.remove(LengthLearner)
@@ -195,3 +199,14 @@ def test_texts_that_a_task_ignores_are_blank_in_training_and_ever_after(make_fas
 )
 def test_english_is_told_from_other_languages(texts, english):
     assert is_english([{"text": text} for text in texts]) == english
+
+
+def test_a_stopped_fit_goes_on_from_its_finished_runs(make_classifier, calls, tmp_path):
+    classifier, runs = make_classifier({"runs": 3}), calls(trainer, "train_run", interrupt=3)
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(KeyboardInterrupt):
+        classifier.fit(TEXTS, LABELS, work=tmp_path)
+    resumed = classifier.fit(TEXTS, LABELS, work=tmp_path).predict_proba(TEXTS)
+    assert len(runs) == 4
+    assert [each.name for each in tmp_path.iterdir()] == ["notes.txt"]
+    np.testing.assert_allclose(resumed, classifier.fit(TEXTS, LABELS).predict_proba(TEXTS), 1e-5)

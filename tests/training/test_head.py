@@ -6,10 +6,12 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 from handful import HandfulError
+from handful.model.features import Blocks
 from handful.records import Examples
 from handful.tables import read_task
+from handful.training import ridge as own
 from handful.training.data import Data
-from handful.training.head import HeadLearner
+from handful.training.head import Head
 from handful.training.ridge import Linear, Scaling, equalising_offsets
 from tests.tiny import LABELS, TEXTS
 
@@ -31,13 +33,23 @@ def test_blocks_count_the_same_and_the_head_holds_for_features_as_they_are_read(
 def test_the_head_is_scikit_learns_ridge_with_balanced_classes():
     generator, labels = np.random.default_rng(0), [0] * 30 + [1] * 4
     blocks = [generator.normal(size=(34, width)).astype("f4") for width in (6, 5)]
-    features = SimpleNamespace(read=lambda *_, **__: (blocks, 1, None, [False] * 34))
+    features = SimpleNamespace(read=lambda *_, **__: Blocks(blocks, 1, None, [False] * 34))
     examples = Examples([{"text": str(row)} for row in range(34)], labels, {}, [""] * 34)
     data = Data.of(examples, read_task({"labels": [0, 1]}), balanced=True, seed=0)
-    scores = HeadLearner(features).fit(data, ()).view.score(np.hstack(blocks))
+    scores = Head(features, data).untaught.view.score(np.hstack(blocks))
     scaled = Scaling.of(blocks, n_sparse=1)(blocks)
     ridge = Ridge(0.3).fit(scaled, data.targets, compute_sample_weight("balanced", labels))
     assert (scores - ridge.predict(scaled)).std(0) == pytest.approx([0, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("width", [8, 60])
+def test_leaving_rows_out_equals_fitting_without_them(width):
+    generator, folds = np.random.default_rng(0), np.arange(30) % 3
+    features, targets = generator.normal(size=(30, width)), generator.normal(size=(30, 2))
+    weights, kept = generator.uniform(0.1, 2, 30), folds != 1
+    expected = Ridge(0.3).fit(features[kept], targets[kept], weights[kept]).predict(features[~kept])
+    found = own.Ridge(features, weights).held_out(targets, folds)
+    np.testing.assert_allclose(found[~kept], expected, atol=1e-8)
 
 
 def test_equalising_offsets_by_hand():

@@ -6,6 +6,7 @@ from scipy.special import softmax
 
 import handful
 from handful import HandfulWarning
+from handful.backbones.readers import Reader
 from handful.task.label_names import asserted_label
 from handful.training.pool import estimate_shares, offsets_for, trust_in_shift
 from tests.tiny import LABELS, TEXTS
@@ -53,7 +54,7 @@ def test_a_model_leans_to_the_pools_common_class_and_is_saved_so(make_blended, t
     plain, taught = (make_blended().fit(TEXTS, LABELS, pool=pool) for pool in (None, POOL))
     assert stored_shares(plain, tmp_path / "plain") is None
     animal, food, weather = stored_shares(taught, tmp_path / "taught")
-    assert animal > 1.5 * max(food, weather)
+    assert animal > 2 * max(food, weather)
     assert taught.predict(POOL).tolist() == POOL_LABELS
     loaded = handful.load(tmp_path / "taught")
     np.testing.assert_allclose(loaded.predict_proba(POOL), taught.predict_proba(POOL), atol=1e-5)
@@ -78,14 +79,13 @@ def test_self_training_does_not_flatter_the_estimate(make_fast, tmp_path):
     generator = np.random.default_rng(0)
     words = ["".join(generator.choice(list("abcdefghijklmnop"), 8)) for _ in range(80)]
     labels = ["a", "b"] * 40
-    texts = [
-        f"{word} {'cat' if label == 'a' else 'fog'}"
-        for word, label in zip(words[:40], labels, strict=False)
-    ]
-    pool = [f"{word} {number}" for word in words for number in range(4)]
-    classifier = make_fast({"encoder": None}).fit([*texts, *words[40:]], labels, pool=pool)
+    hints = ["cat dog horse bird", "rain snow wind fog"] * 20 + [""] * 40
+    texts = [f"{word} {hint}" for word, hint in zip(words, hints, strict=True)]
+    pool = [f"{text} {number}" for text in texts for number in range(4)]
+    classifier = make_fast({"encoder": None}).fit(texts, labels, pool=pool)
     assert stored_shares(classifier, tmp_path / "model")
-    assert classifier.estimate_["accuracy"] < 0.8  # half can be told apart, and half only guessed
+    # Half can be told apart, and half only guessed.
+    assert 0.62 < classifier.estimate_["accuracy"] < 0.85
 
 
 def test_the_pool_invents_no_class(make_fast):
@@ -135,3 +135,31 @@ def test_without_a_pool_x_is_taken_to_be_rarer_than_not_x(make_fast, tmp_path):
     classifier = make_fast().fit(TEXTS[:24], ["animal"] * 12 + ["not animal"] * 12)
     animal, other = stored_shares(classifier, tmp_path / "model")
     assert animal < other
+
+
+@pytest.mark.filterwarnings("ignore:The model is not clearly better")
+@pytest.mark.parametrize("seed", range(3))
+def test_an_assumed_share_does_not_outvote_a_model_that_is_unsure(make_fast, seed):
+    generator = np.random.default_rng(seed)
+    texts = ["".join(generator.choice(list("abcde"), 30)) for _ in range(432)]
+    classifier = make_fast({"encoder": None}).fit(texts[:32], ["risk", "no risk"] * 16)
+    assert 0.05 < np.mean(classifier.predict(texts[32:]) == "risk") < 0.4
+
+
+def test_the_pools_order_and_copies_do_not_matter(make_fast):
+    first, second = (
+        make_fast().fit(TEXTS, LABELS, pool=pool).predict_proba(TEXTS)
+        for pool in (POOL, [*POOL[::-1], *POOL[:50], "N/A", *TEXTS])
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_selecting_training_and_predicting_read_each_text_once(
+    make_fast, calls, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("HANDFUL_CACHE", str(tmp_path))
+    readings, classifier = calls(Reader, "compute"), make_fast()
+    rows = handful.select(POOL, sorted(set(LABELS)), n=24, encoder=classifier.settings["encoder"])
+    texts, labels = ([each[row] for row in rows] for each in (POOL, POOL_LABELS))
+    classifier.fit(texts, labels, pool=POOL).predict(POOL)
+    assert sorted(text for _, own in readings for text in own) == sorted({*POOL, *LABELS})

@@ -21,6 +21,7 @@ from handful.records import Floats
 Item = TypeVar("Item")
 """What a network reads: a text, or a text and a statement."""
 
+_RELEASE = handful.__version__  # looking it up takes milliseconds
 _ITEMS_AT_ONCE = 512
 _ITEMS_FOR_A_WORKER = 128
 
@@ -121,7 +122,7 @@ class Deferred(Frozen[Item]):
 
 def digest(*parts: object) -> bytes:
     """A key in the cache. Another release may read a text in another way, so its keys differ."""
-    return hashlib.blake2b(ascii((handful.__version__, parts)).encode(), digest_size=16).digest()
+    return hashlib.blake2b(ascii((_RELEASE, parts)).encode(), digest_size=16).digest()
 
 
 def _parts(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -30,7 +30,10 @@ _ENCODER_ADVICE = f"Use an encoder such as {defaults.ENCODER}."
 _ADVICE = {
     AutoModelForMaskedLM: _MASKED_LM_ADVICE,
     AutoModelForSeq2SeqLM: f"Use an encoder-decoder such as {defaults.READER}.",
-    AutoModelForSequenceClassification: f"Use an entailment model such as {defaults.ENTAILMENT}.",
+    AutoModelForSequenceClassification: (
+        f"Use an encoder such as {defaults.SMALL_ENCODER} as a student, and a model such as "
+        f"{defaults.ENTAILMENT} for entailment."
+    ),
 }
 # While it loads, transformers swaps functions of its own and of torch's for the whole process.
 _LOCK = threading.RLock()

@@ -1,7 +1,7 @@
 """``handful train``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ from handful.training.recipes import resolve_settings
 
 _LABELLED = "Tables of texts and their labels. With none, give --labels and --pool."
 _POOL = "Unlabelled texts of the same kind, to learn from as well. It takes longer."
+_WEAK = "Cheap labels, such as an LLM's or a rule's, to learn from as well. Repeat it for several."
 _N_SUSPECTS = 10
 
 
@@ -30,6 +31,7 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to write.")
     ],
     pool: Annotated[str | None, typer.Option(metavar="FILE", help=_POOL)] = None,
+    weak: Annotated[list[str] | None, typer.Option(metavar="FILE", help=_WEAK)] = None,
     recipe: shared.Recipe = defaults.RECIPE,
     model: shared.BaseModel = None,
     assignments: shared.Assignments = None,
@@ -45,7 +47,7 @@ def train(
     full_task = read_task(task).with_prompts(prompts)
     settings = resolve_settings(recipe, model, shared.split_settings(assignments))
 
-    if not (labelled or pool):
+    if not (labelled or pool or weak):
         raise HandfulError("Give a file of labelled texts or, to do without, --labels and --pool.")
 
     from handful.commands.train import train_files
@@ -54,6 +56,7 @@ def train(
     trained, report, examples = train_files(
         labelled or [],
         pool,
+        weak or [],
         options,
         task=full_task,
         labels=shared.split_labels(labels),
@@ -71,6 +74,8 @@ def train(
     ]
     bases = " and ".join(str(each["name"]) for each in trained.backbones) or "n-grams"
     source = f"{trained.n_rows:,} rows" if labelled else "the labels' names and the pool"
+    if weak:
+        source = f"{source} and cheap labels" if labelled else "cheap labels alone"
     show(f"Trained {bases} on {source} (recipe {recipe}).\n")
     show(
         columns([("label", "rows", "label words" if trained.prompt_view else ""), *classes]) + "\n"
@@ -78,6 +83,9 @@ def train(
     if trained.prompt_view:
         show(columns([("prompts",), *((each.template,) for each in trained.task.prompts)]) + "\n")
     show("\n".join(trained.estimate.sentences() if trained.estimate else [NO_ESTIMATE]) + "\n")
+    if report.sources:
+        header = "cheap labels", "rows", "agree with yours", "alone they teach", "say in the model"
+        show(columns([header, *map(_source_row, report.sources)]) + "\n")
     if suspects := report.suspects[:_N_SUSPECTS]:
         doubts = [
             (
@@ -91,6 +99,12 @@ def train(
         show(columns([("check this label", "is", "may be", "text"), *doubts]) + "\n")
     next_step = command_line("predict", output, "TEXTS", "-o", "predictions.csv")
     show(f"Saved to {output}. Next: {next_step}")
+
+
+def _source_row(source: dict[str, Any]) -> tuple[object, ...]:
+    agree = f"{source['right']} of {source['checked']}" if source["checked"] else "no row in common"
+    shares = ("" if source[key] is None else f"{source[key]:.0%}" for key in ("teaches", "say"))
+    return source["name"], source["rows"], agree, *shares
 
 
 def _start(record: Record) -> str:

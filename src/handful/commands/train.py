@@ -13,6 +13,7 @@ from handful.records import Examples, is_blank
 from handful.storage.manifest import check_replaceable
 from handful.storage.trained import save_model
 from handful.tables import ReadOptions, find_fields, open_table, read_labelled, read_records
+from handful.tables.weak import read_weak
 from handful.task import Task
 from handful.task.prompts import quoting
 from handful.training.fitting import Report, fit
@@ -22,6 +23,7 @@ from handful.training.recipes import Settings
 def train_files(
     labelled: Sequence[str],
     pool: str | None,
+    weak: Sequence[str],
     options: ReadOptions,
     *,
     task: Task,
@@ -39,7 +41,9 @@ def train_files(
         options = replace(options, multi_label=True)
     check_replaceable(output)
     also_read = [task_file, *settings.backbones()]
-    with claim(output, force=force, folder=True, inputs=[*labelled, pool], also_read=also_read):
+    with claim(
+        output, force=force, folder=True, inputs=[*labelled, pool, *weak], also_read=also_read
+    ):
         with quoting(task.prompts):
             examples = Examples([], [], {}, [])
             if labelled:
@@ -61,6 +65,9 @@ def train_files(
             unlabelled = draw_candidates(
                 read_records(table, fields), MAX_CANDIDATES, seed, ignore=task.ignore
             ).records
+        sources = [read_weak(x, options, task.as_in(examples), examples.fields) for x in weak]
+        if sources and not examples.fields:
+            examples = replace(examples, fields=sources[0].fields)
         with work_folder(output) as work:
             trained, report = fit(
                 examples,
@@ -70,6 +77,7 @@ def train_files(
                 device=device,
                 seed=seed,
                 pool=unlabelled,
+                weak=sources,
                 work=work,
             )
             check_replaceable(output)  # a file may have been put there meanwhile

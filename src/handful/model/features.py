@@ -69,8 +69,6 @@ class Features:
         embedded = np.hstack([*embeddings, ngrams][0], dtype=float)
         return Blocks(blocks + ngrams, len(ngrams), embedded, shortened.tolist())
 
-    read_joined = read
-
     def _ngrams(self, texts: Sequence[str]) -> Floats:
         hasher = HashingVectorizer(
             analyzer="char_wb", ngram_range=_NGRAM_LENGTHS, n_features=self.n_buckets, norm=None

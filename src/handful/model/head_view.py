@@ -12,6 +12,7 @@ from handful._util.progress import Advance
 from handful.backbones.readers import Reader
 from handful.backbones.weights import load_weights, save_weights
 from handful.model.features import Features
+from handful.model.view import Scores
 from handful.records import Floats, Record
 
 _FILE = "head.safetensors"
@@ -24,9 +25,9 @@ class HeadView:
     weight: Floats  # (classes, features)
     bias: Floats  # (classes,)
 
-    def logits(self, records: Sequence[Record], advance: Advance) -> tuple[Floats, Sequence[bool]]:
+    def read(self, records: Sequence[Record], advance: Advance, before: Floats | None) -> Scores:
         blocks = self.features.read(records, advance)
-        return self.score(blocks.joined()), blocks.shortened
+        return Scores(self.score(blocks.joined()), blocks.shortened, blocks)
 
     def score(self, features: Floats) -> Floats:
         return np.asarray(features @ self.weight.T + self.bias)

@@ -16,6 +16,7 @@ from handful.backbones.masked_lm import MaskedLM
 from handful.backbones.pretrained import load_masked_lm
 from handful.backbones.trunk_cache import TrunkCache, map_clozes
 from handful.backbones.weights import load_weights, save_pretrained, save_weights
+from handful.model.view import Scores
 from handful.records import Floats, Record
 from handful.task.prompt_sets import PromptSet, stored_set
 from handful.verbalizers.base import History, Verbalizer
@@ -58,6 +59,7 @@ def mean_outputs(members: Sequence[Member], batch: Batch) -> tuple[Tensor, Tenso
 @dataclass(frozen=True)
 class PromptView:
     kind: ClassVar[str] = "prompts"
+    features: ClassVar[None] = None
     prompt_set: PromptSet
     members: Sequence[Member]
     max_length: int
@@ -65,7 +67,9 @@ class PromptView:
     frozen_share: float = 0.0
     word_history: Sequence[History] = ()  # by run
 
-    def logits(self, records: Sequence[Record], advance: Advance) -> tuple[Floats, Sequence[bool]]:
+    def read(
+        self, records: Sequence[Record], advance: Advance, before: Floats | None = None
+    ) -> Scores:
         """The mean over the members and their prompts."""
         rows, answers = self.cloze_maker.encode(records), []
         groups = list(dict.fromkeys(member.prompts for member in self.members))
@@ -79,7 +83,7 @@ class PromptView:
             )
             answers.append(logits.unflatten(0, (len(rows), -1)))
         shortened = [any(row[p].shortened for prompts in groups for p in prompts) for row in rows]
-        return torch.cat(answers, dim=1).mean(1).numpy(), shortened
+        return Scores(torch.cat(answers, dim=1).mean(1).numpy(), shortened)
 
     @cached_property
     def cloze_maker(self) -> ClozeMaker:

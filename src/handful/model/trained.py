@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from handful._util.progress import Advance, scaled
 from handful.model.decision import Decision
 from handful.model.features import Features
-from handful.model.head_view import HeadView
 from handful.model.novelty import Novelty
 from handful.model.predictor import Outputs
 from handful.model.prompt_view import PromptView
@@ -19,37 +18,12 @@ from handful.quality.estimate import AnyEstimate
 from handful.records import Label, Record
 from handful.task import Task
 
-Kind = TypeVar("Kind")
-Views = Sequence[tuple[float, View]]
-
-
-def blend(
-    views: Views, records: Sequence[Record], advance: Advance, novelty: Novelty | None = None
-) -> Outputs:
-    share, novel = scaled(advance, 1 / len(views)), np.full(len(records), np.nan)
-    weighted, shortened = [], np.zeros(len(records), bool)
-    for weight, view in views:
-        cut: Sequence[bool]
-        if novelty and isinstance(view, HeadView):  # one reading serves both
-            blocks = view.features.read(records, share)
-            features, cut = blocks.joined(), blocks.shortened
-            logits, novel = view.score(features), novelty(features, blocks.embeddings)
-        else:
-            logits, cut = view.logits(records, share)
-        weighted.append(weight * logits)
-        shortened |= cut
-    return Outputs(np.sum(weighted, axis=0), novel, int(shortened.sum()), np.stack(weighted, 1))
-
-
-def find_view(views: Views, kind: type[Kind]) -> Kind | None:
-    return next((view for _, view in views if isinstance(view, kind)), None)
-
 
 @dataclass(frozen=True)
 class Model:
     task: Task  # with its labels sorted and its prompts settled
     columns: Mapping[str, Sequence[str]]  # field -> the columns that filled it in training
-    views: Views
+    views: Sequence[tuple[float, View]]  # each with its weight
     decision: Decision
     novelty: Novelty | None
     # The rest says how it came about, and changes no answer.
@@ -72,20 +46,29 @@ class Model:
 
     @property
     def prompt_view(self) -> PromptView | None:
-        return find_view(self.views, PromptView)
+        """For what only the papers' model has: prompts, and label words."""
+        return next((view for _, view in self.views if isinstance(view, PromptView)), None)
 
     @property
     def features(self) -> Features | None:
         """The frozen features that it reads, if any."""
-        head = find_view(self.views, HeadView)
-        return head.features if head else None
+        return next((view.features for _, view in self.views if view.features), None)
 
     @property
     def has_novelty(self) -> bool:
         return self.novelty is not None
 
     def outputs(self, records: Sequence[Record], advance: Advance) -> Outputs:
-        return blend(self.views, records, advance, self.novelty)
+        share, novelty = scaled(advance, 1 / len(self.views)), np.full(len(records), np.nan)
+        weighted, shortened, logits = [], np.zeros(len(records), bool), None
+        for weight, view in self.views:
+            logits, cut, blocks = view.read(records, share, logits)
+            if self.novelty and blocks:
+                novelty = self.novelty(blocks.joined(), blocks.embeddings)
+            weighted.append(weight * logits)
+            shortened |= cut
+        by_view = np.stack(weighted, 1)
+        return Outputs(by_view.sum(1), novelty, int(shortened.sum()), by_view)
 
     def words(self) -> dict[Label, list[str]]:
         """Each class's heaviest label words, if any stand for it."""

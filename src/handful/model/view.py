@@ -2,22 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
 
 from handful._util.progress import Advance
+from handful.model.features import Blocks, Features
 from handful.records import Floats, Record
+
+
+class Scores(NamedTuple):
+    logits: Floats  # (records, classes)
+    shortened: Sequence[bool]  # by record
+    blocks: Blocks | None = None  # what its ``features`` read, from which novelty is told too
 
 
 class View(Protocol):
     kind: ClassVar[str]
     """Its name in a model folder."""
 
-    def logits(self, records: Sequence[Record], advance: Advance) -> tuple[Floats, Sequence[bool]]:
-        """Class logits (records, classes), and which records had to be shortened.
+    @property
+    def features(self) -> Features | None:
+        """The frozen features that it reads, if any."""
 
-        ``advance`` gets shares of the work, which add up to 1.
+    def read(self, records: Sequence[Record], advance: Advance, before: Floats | None) -> Scores:
+        """``before`` has the logits of the model's previous view, by which a slow view can narrow
+        its work. ``advance`` gets shares of the work, which add up to 1.
         """
 
     def save(self, folder: Path) -> dict[str, Any]:

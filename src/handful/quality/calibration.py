@@ -6,18 +6,20 @@ from scipy.special import log_softmax
 
 from handful.records import Floats
 
-# Of the weights' logarithms. A few dozen rows tell how sure to be, but hardly which view to
-# believe: fitting that freely costs about two points.
-_SCALE_SPREAD, _RATIO_SPREAD = 2.0, 0.3
+_SCALE_SPREAD = 2.0  # of the logarithm of all weights together
 
 
-def fit_weights(logits: Floats, targets: Floats, row_weights: Floats, prior: Floats) -> Floats:
+def fit_weights(
+    logits: Floats, targets: Floats, row_weights: Floats, prior: Floats, doubts: Floats
+) -> Floats:
     """The likeliest weights, under a ``prior`` that leaves their scale freer than their ratio.
 
     ``logits`` is shaped (rows, views, classes), and comes from models that never saw these rows.
+    ``doubts`` are the spreads of each view's own log-weight. A few dozen rows tell how sure to be,
+    but hardly which of two good views to believe: fitting that freely costs about two points.
     """
     n_rows, n_views, n_classes = logits.shape
-    precision = np.linalg.inv(_SCALE_SPREAD**2 + _RATIO_SPREAD**2 / 2 * np.eye(n_views))
+    precision = np.linalg.inv(_SCALE_SPREAD**2 + np.diag(doubts**2))
     # Laplace's rule of succession: n right answers out of n are no reason to be certain.
     doubt = 1 / (n_rows + 2)
     goal = targets * (1 - doubt) + (1 - targets) * doubt / (n_classes - 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import handful
-from handful._util.outputs import staged
+from handful._util.outputs import is_leftover, staged
 from handful.errors import HandfulError, listing
 from handful.model.decision import Decision
 from handful.model.seen import Seen
@@ -39,7 +39,10 @@ def write(folder: Path, kind: Literal["trained", "export"], content: Mapping[str
 
 def save_decision(folder: Path, decision: Decision) -> None:
     """Replace a model's decision, and leave its other files as they are."""
-    content = read(folder) | {"format_version": FORMAT_VERSION, "decision": decision.to_json()}
+    content: dict[str, Any] = read(folder) | {
+        "format_version": FORMAT_VERSION,
+        "decision": decision.to_json(),
+    }
     content["seen"] = Seen(content["seen"]).keyed().marks
     with staged(folder / MANIFEST) as draft:
         _write_json(draft, content)
@@ -111,7 +114,8 @@ def check_replaceable(folder: Path) -> None:
         )
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
-        if not (path.is_dir() or name in own or path.name in (".DS_Store", "Thumbs.db")):
+        is_junk = path.name in (".DS_Store", "Thumbs.db", "desktop.ini") or is_leftover(Path(name))
+        if not (path.is_dir() or name in own or is_junk):
             raise HandfulError(
                 f"{folder} holds {listing([name])}, which is no part of a handful model and "
                 "would be lost. Move it, or choose another output."

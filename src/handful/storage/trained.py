@@ -11,17 +11,22 @@ from handful._util.outputs import staged
 from handful.backbones.hub import shareable_name
 from handful.errors import HandfulError, warn
 from handful.model.decision import Decision
+from handful.model.entailment_view import EntailmentView
+from handful.model.head_view import HeadView
 from handful.model.novelty import Novelty
 from handful.model.predictor import check_working
+from handful.model.prompt_view import PromptView
 from handful.model.seen import Seen
 from handful.model.trained import Model
+from handful.model.view import View
 from handful.quality.estimate import GUESSING
 from handful.storage import manifest
 from handful.storage.card import write_card
 from handful.task import Task
 from handful.task.prompt_sets import stored_set
-from handful.training.learners import LEARNERS
 from handful.training.recipes import BACKBONE_SETTINGS
+
+VIEWS: dict[str, type[View]] = {each.kind: each for each in (HeadView, EntailmentView, PromptView)}
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -82,7 +87,6 @@ def load_model(folder: Path, device: torch.device) -> Model:
 def _restore(folder: Path, content: Mapping[str, Any], device: torch.device) -> Model:
     labels, tallies = tuple(content["labels"]), content["held_out"]
     decision = Decision.from_json(labels, content["decision"])
-    kinds = {learner.view.kind: learner.view for learner in LEARNERS}
     task = Task(
         labels,
         stored_set(content["prompts"], content["prompt_set"]) if content["prompts"] else None,
@@ -95,7 +99,7 @@ def _restore(folder: Path, content: Mapping[str, Any], device: torch.device) -> 
     return Model(
         task=task,
         columns=content["columns"],
-        views=[(v["weight"], kinds[v["kind"]].load(folder, v, device)) for v in content["views"]],
+        views=[(v["weight"], VIEWS[v["kind"]].load(folder, v, device)) for v in content["views"]],
         decision=decision,
         novelty=Novelty.load(folder / file) if (file := content.get("novelty")) else None,
         n_rows=content["rows"],

@@ -13,7 +13,7 @@ from handful.study.ledger import digest
 from handful.study.sets import TrainingSet
 from handful.study.spec import Method, Study, is_blended
 from handful.task import Task
-from handful.training.recipes import Settings, settle_models
+from handful.training.recipes import Settings, settle, settle_models
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,10 @@ def jobs_of(cells: Iterable[Cell]) -> list[Job]:
 
 def _settle(method: Method, data: Data) -> tuple[Task, Settings]:
     task = method.tasks[data.spec.name]
+    if is_blended(method.settings):
+        task, n_fields = data.with_labels(task), len(data.test.records[0])
+        return task, settle(method.settings, "study", task, english=data.english, n_fields=n_fields)
     settings = settle_models(method.settings, english=data.english)
-    if is_blended(settings):
-        return data.with_labels(task), settings
     task = data.with_prompts(task).with_first_prompts(settings.ready_made_prompts)
     return task, replace(settings, runs=1, ensemble="logits")
 

@@ -120,6 +120,11 @@ class Task:
         ]
         return replace(self, labels=_check_labels(found + unseen))
 
+    def as_in(self, examples: Examples) -> Self:
+        """With these rows' labels too, and with several a text if they have."""
+        several = self.multi_label or examples.multi_label
+        return replace(self, multi_label=several).including(examples.labels)
+
     def sorted(self) -> Self:
         if self.as_matrix:
             return self

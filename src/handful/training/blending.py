@@ -1,52 +1,82 @@
 """Weighing the views against each other, on the rows that each left out."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from handful.model.decision import Decision
-from handful.model.trained import Views
 from handful.quality.calibration import fit_weights
 from handful.quality.estimate import AnyEstimate, Suspect
 from handful.records import Floats, Mask
 from handful.training.data import Data, balancing_weights
-from handful.training.learner import Fitted, Learner
+from handful.training.learner import Fitted
 
 _NEGLIGIBLE_SHARE = 0.05
 
 
-def weigh_views(
-    fits: Sequence[Fitted], learners: Sequence[Learner], data: Data
-) -> tuple[Views, Floats]:
-    """The views that are worth a weight, and each row's blended logits, or NaN if it has none.
+class Blend:
+    """A ``fit`` is a place in ``Data.left_out``, and its weights have not seen those rows."""
 
-    A row is blended with the weights of the other folds, so that fitting them flatters no row,
-    and from those views that have scored it.
-    """
-    logits = np.stack([each.held_out for each in fits], axis=1)  # (rows, views, classes)
-    priors = np.array([learner.prior_weight for learner in learners])
-    scored = ~np.isnan(logits[..., 0])
+    def __init__(self, fits: Sequence[Fitted], data: Data) -> None:
+        self.fits, self._data = fits, data
+        self._logits = np.stack([each.held_out for each in fits], axis=1)  # (rows, views, classes)
+        self._priors = np.array([each.weight for each in fits])
+        self._known: dict[tuple[int, bytes], Floats] = {}
 
-    def weights_from(rows: Mask, views: Mask) -> Floats:
-        rows = rows & scored[:, views].all(1)
-        prior, targets = priors[views] / views.sum(), data.targets[rows]
-        own, row_weights = logits[rows][:, views], balancing_weights(targets)
-        if data.task.multi_label:
-            own, targets = _as_yes_or_no(own, targets)
+    @property
+    def weights(self) -> Floats:
+        """One for each view, and 0 for a view that is not worth its time."""
+        return self._weights(0, np.ones(len(self.fits), bool))
+
+    @property
+    def says(self) -> Floats:
+        """Each view's weight over its usual one. They add up to 1 in a model that is as sure as
+        usual, and to far less if the held-out rows look like chance.
+        """
+        return np.asarray(self.weights / self._priors)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """Each labelled row's blended logits, or NaN if it has none."""
+        blended = np.full(self._data.targets.shape, np.nan)
+        for fit, rows in enumerate(self._data.left_out):
+            blended[rows] = self.mix(self._logits[rows], fit)
+        return blended
+
+    def of_pool(self) -> Floats:
+        return self.mix(np.stack([each.of_pool[0] for each in self.fits], axis=1))
+
+    def mix(self, logits: Floats, fit: int = 0, *, calibrated: bool = True) -> Floats:
+        """(rows, views, classes) -> (rows, classes), each row from the views that have scored it.
+
+        If not ``calibrated``, the result is as sure as usual.
+        """
+        scored, blended = ~np.isnan(logits[..., 0]), np.full(logits.shape[::2], np.nan)
+        for views in np.unique(scored[scored.any(1)], axis=0):
+            rows, weights = (scored == views).all(1), self._weights(fit, views)
+            scale = 1 if calibrated else (weights / self._priors[views]).sum()
+            blended[rows] = weights / scale @ logits[rows][:, views]
+        return blended
+
+    def _weights(self, fit: int, views: Mask) -> Floats:
+        if (key := (fit, views.tobytes())) not in self._known:
+            self._known[key] = self._fit_weights(fit, views)
+        return self._known[key]
+
+    def _fit_weights(self, fit: int, views: Mask) -> Floats:
+        rows = np.asarray(~np.isnan(self._logits[:, views, 0]).any(1))
+        rows[self._data.left_out[fit]] = False
+        prior, targets = self._priors[views] / views.sum(), self._data.targets[rows]
+        logits, row_weights = self._logits[rows][:, views], balancing_weights(targets)
+        if self._data.kind.multi_label:
+            logits, targets = _as_yes_or_no(logits, targets)
             row_weights = np.ones(len(targets))
         if np.count_nonzero(targets.sum(0)) < 2:
             return np.asarray(prior)
-        weights = fit_weights(own, targets, row_weights, prior)
+        doubts = np.array([each.doubt for each in self.fits])[views]
+        weights = fit_weights(logits, targets, row_weights, prior, doubts)
         return np.where(weights / prior > _NEGLIGIBLE_SHARE * max(weights / prior), weights, 0)
-
-    blended = np.full(data.targets.shape, np.nan)
-    for views in np.unique(scored[scored.any(1)], axis=0):
-        alike = (scored == views).all(1)
-        for fold in np.unique(data.folds[alike]):
-            own = alike & (data.folds == fold)
-            blended[own] = weights_from(data.folds != fold, views) @ logits[own][:, views]
-    weights = weights_from(np.ones(len(logits), bool), np.ones(len(fits), bool)).tolist()
-    return [(w, each.view) for w, each in zip(weights, fits, strict=True) if w], blended
 
 
 def _as_yes_or_no(logits: Floats, targets: Floats) -> tuple[Floats, Floats]:

@@ -12,13 +12,16 @@ _STEPS = 60
 
 
 def find_cuts(held_out: Floats, targets: Floats) -> Floats:
-    """A common margin above the rows without the label, and part of the way to those with it.
+    """Each label's cut is ``floor + 0.17 + 0.4 * gap``, and at most 0.55.
 
-    The fewer rows have the label, the less their scores count.
+    ``floor`` is the mean held-out score of the rows without the label. ``gap`` is how far the n
+    rows with it lie above that, times n / (n + 4), since a few rows may lie there by chance.
     """
     scored = ~np.isnan(held_out[:, 0])
     scores, has = held_out[scored], targets[scored]
-    floors = ((scores * (1 - has)).sum(0) + targets.mean(0)) / ((1 - has).sum(0) + 1)
+    floors = ((scores * (1 - has)).sum(0) + targets.sum(0) / max(len(targets), 1)) / (
+        (1 - has).sum(0) + 1
+    )
     gaps = ((scores - floors) * has).sum(0) / (has.sum(0) + _PRIOR_ROWS)
     return np.asarray(np.minimum(floors + _MARGIN + _SHARE_OF_GAP * gaps.clip(0), _HIGHEST_CUT))
 

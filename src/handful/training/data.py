@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from handful.defaults import ROWS_PER_LABEL
+from handful.quality.kinds import LabelKind, kind_of
 from handful.records import Examples, Floats, Indices, Record, copy_key, each_label
 from handful.task import Task
 
@@ -15,6 +17,7 @@ NO_FOLD = -1
 N_FOLDS = 16
 MIN_GROUPS = 4  # of folds, so that nothing is fitted on less than three quarters of the rows
 MIN_TEXTS_TO_HOLD_OUT = 3
+_MAX_ROWS_FOR_ALL_FOLDS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,10 @@ class Data:
     targets: Floats  # (rows, classes): one-hot, multi-hot or soft
     weights: Floats  # (rows,)
     folds: Indices  # (rows,): copies share a fold
+    is_balanced: bool = False  # whether the weights only make each class weigh the same in all
+    pool: Sequence[Record] = ()  # unlabelled texts to learn from
+    n_random: int = 0  # of those, the first so many are a random sample
+    has_weak: bool = False  # whether some of them have cheap labels
 
     @classmethod
     def of(cls, examples: Examples, task: Task, *, balanced: bool, seed: int) -> Self:
@@ -36,19 +43,31 @@ class Data:
         weights = balancing_weights(targets) if balanced else np.ones(len(targets), np.float32)
         keys = [copy_key(record) for record in examples.records]
         folds = assign_folds(keys, rarest_labels(targets), seed)
-        return cls(task, examples.records, targets, weights, np.array(folds, int))
+        return cls(task, examples.records, targets, weights, np.array(folds, int), balanced)
 
     @property
     def counts(self) -> Indices:
         """The rows of each class."""
         return np.asarray(self.targets.sum(0).round().astype(int))
 
+    @property
+    def kind(self) -> LabelKind:
+        return kind_of(self.task.multi_label)
+
+    @cached_property
+    def left_out(self) -> list[Indices]:
+        """The rows that each fit does without: none, and then each fold's. A large set has 4."""
+        groups = in_groups(self.folds, N_FOLDS * (len(self.folds) <= _MAX_ROWS_FOR_ALL_FOLDS))
+        folds = [np.flatnonzero(groups == fold) for fold in np.unique(groups[groups != NO_FOLD])]
+        return [np.zeros(0, np.intp), *folds]
+
     def take(self, rows: Sequence[int]) -> Self:
-        """If the classes weighed the same, they still do."""
-        targets = self.targets[rows]
-        weights = self.weights[rows] if np.ptp(self.weights) == 0 else balancing_weights(targets)
-        records = [self.records[row] for row in rows]
-        return type(self)(self.task, records, targets, weights, self.folds[rows])
+        """Rows keep their weights, except that classes which weighed the same still do."""
+        targets, records = self.targets[rows], [self.records[row] for row in rows]
+        weights = balancing_weights(targets) if self.is_balanced else self.weights[rows]
+        return replace(
+            self, records=records, targets=targets, weights=weights, folds=self.folds[rows]
+        )
 
 
 def balancing_weights(targets: Floats) -> Floats:

@@ -1,31 +1,47 @@
-"""From labelled records and a task to a trained model: plan, fit the views, blend, adapt."""
+"""From labelled records and a task to a trained model: plan, fit the views, teach, blend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from handful._util.sampling import draw_candidates
 from handful.backbones.devices import cpu_if_too_large, pick_device
 from handful.backbones.hub import describe_origin
-from handful.errors import note, plural, warn
+from handful.defaults import MAX_CANDIDATES
+from handful.errors import HandfulError, note, plural, warn
 from handful.model.decision import Decision
-from handful.model.head_view import HeadView
-from handful.model.prompt_view import PromptView
 from handful.model.seen import Seen
-from handful.model.trained import Model, find_view
+from handful.model.trained import Model
 from handful.quality.estimate import GUESSING, AnyEstimate, Suspect
-from handful.records import Examples, Record, is_blank
+from handful.records import Examples, Floats, Record
+from handful.tables.weak import WeakSource
 from handful.task import Task
 from handful.task.label_names import asserted_label
 from handful.task.language import is_english
-from handful.training.blending import doubts_from, estimate_from, weigh_views
+from handful.training.blending import Blend, doubts_from, estimate_from
 from handful.training.data import Data
-from handful.training.learner import Plan
-from handful.training.learners import LEARNERS
-from handful.training.no_labels import NoLabelsLearner, for_no_labels, review_names
+from handful.training.entailing import EntailmentLearner
+from handful.training.head import Head, load_features
+from handful.training.learner import Fitted, Learner, Plan
+from handful.training.no_labels import UNCHECKED, review_names
 from handful.training.novelty import fit_novelty
-from handful.training.pool import assumed_shares, pool_shares, sample_pool, shares_from_names
-from handful.training.recipes import Settings, for_several_labels, settle_models
-from handful.training.review import review
+from handful.training.pool import (
+    assumed_shares,
+    pool_shares,
+    sample_pool,
+    shares_from_names,
+)
+from handful.training.prompting import PromptLearner
+from handful.training.recipes import Settings, settle
+from handful.training.review import advise_definitions, review
+from handful.training.student import Student
+from handful.training.weak import Source, WeakLearner, labels_of
+
+LEARNERS: list[type[Learner]] = [EntailmentLearner, WeakLearner, PromptLearner]
+"""Beside the head. A view that needs the head's logits comes first."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,7 @@ class Report:
 
     estimate: AnyEstimate | None
     doubts: Sequence[Suspect]  # every held-out row, the least plausible label first
+    sources: Sequence[dict[str, Any]] = ()  # how good each source of cheap labels is
 
     @property
     def suspects(self) -> list[Suspect]:
@@ -49,61 +66,63 @@ def fit(
     recipe: str,
     device: str | None,
     seed: int,
-    pool: Sequence[Record] = (),
+    pool: Iterable[Record] = (),
+    weak: Sequence[WeakSource] = (),
     work: Path | None = None,
 ) -> tuple[Model, Report]:
-    """With a ``work`` folder, finished runs are kept there, and reused by a repeated call."""
-    pool = [record for record in pool if not is_blank(record, task.ignore)]
-    if task.multi_label or examples.multi_label:
-        task, settings = replace(task, multi_label=True), for_several_labels(recipe, settings)
-    task = task.including(examples.labels).sorted()
-    if examples.records:
-        review(examples, task)
-    else:
-        settings = for_no_labels(task, settings)
-        review_names(task, pool)
-    english = is_english(pool or examples.records)
-    settings = settle_models(settings, english=english)
-    plan = Plan(task, settings, english, pick_device(device), seed, work)
-    kinds = LEARNERS if examples.records else [NoLabelsLearner]
-    learners = [learner for kind in kinds if (learner := kind.prepare(plan))]
-    data = Data.of(examples, task, balanced=settings.balance_classes, seed=seed)
+    """The pool's order and copies do not matter. Without one, the texts of ``weak`` serve.
 
-    fits = [learner.fit(data, pool) for learner in learners]
-    views, held_out = weigh_views(fits, learners, data)
+    With a ``work`` folder, finished runs are kept there, and reused by a repeated call.
+    """
+    pool = pool or [record for source in weak for record in source.records]
+    pool = draw_candidates(pool, MAX_CANDIDATES, seed, ignore=task.ignore).records
+    task = _settle_task(task, examples, pool, weak)
+    texts = pool or examples.records
+    english, n_fields = is_english(texts), len(texts[0])
+    advise_definitions(task, settings, english=english, n_fields=n_fields)
+    settings = settle(
+        settings, recipe, task, english=english, n_fields=n_fields, has_rows=bool(examples.records)
+    )
+    if weak and not examples.records:  # nothing could weigh its guesses against theirs
+        settings = replace(settings, entailment=None)
+    sources = [Source.of(each, task) for each in weak]
+    plan = Plan(task, settings, english, pick_device(device), seed, texts, sources, work)
+    features = load_features(plan)
+    if weak and not features:
+        raise HandfulError(f"The recipe {recipe!r} takes no cheap labels. Use --recipe default.")
+    learners = [learner for kind in LEARNERS if (learner := kind.prepare(plan))]
+
+    data = Data.of(examples, task, balanced=settings.balance_classes, seed=seed)
+    data = sample_pool(pool, [x for source in sources for x in source.records], data, plan)
+    head = Head(features, data) if features else None
+    fits = [head.untaught] if head else []
+    fits += [each for learner in learners for each in learner.fit(data, head)]
+    blend = everyone = Blend(fits, data)
+    shares = None
+    if data.pool:
+        note(f"Learning from {plural(len(data.pool), 'text')} of the pool.")
+        shares = pool_shares(blend.of_pool(), data, blend.held_out)
+        blend = Blend(_taught(head, fits[1:], shares, settings), data) if head else blend
+
     decision = Decision(
         task.labels,
+        shares=_assumed(shares, data, settings, blend),
         ignore=task.ignore,
         multi_label=task.multi_label,
         as_matrix=task.as_matrix,
         codebook=task.codebook,
     )
-    unadapted, assumed = fits, None
-
-    if unlabelled := sample_pool(pool, data, settings, seed):
-        note(f"Learning from {plural(len(unlabelled), 'text')} of the pool.")
-        shares = pool_shares(views, unlabelled, data, held_out)
-        fits = [a.adapt(b, data, unlabelled, shares) for a, b in zip(learners, fits, strict=True)]
-        views, held_out = weigh_views(fits, learners, data)
-        assumed = None if task.multi_label else assumed_shares(shares)
-    elif settings.balance_classes and not task.multi_label and (assumed := shares_from_names(data)):
-        rarer = asserted_label(data.task.labels)
-        note(f"Taking {rarer!r} to be the rarer class. With --pool, its share is measured.")
-
-    decision = replace(decision, shares=assumed)
-    estimate = estimate_from(held_out, data, decision)
+    estimate = estimate_from(blend.held_out, data, decision)
     if estimate and not estimate.beats_guessing:
         warn(GUESSING)
-    novelty = fit_novelty(unadapted, data, unlabelled, assumed)
-    if novelty and not find_view(views, HeadView):  # it has no say, but reads for novelty
-        views = [*views, *((0.0, view) for view, _ in fits if isinstance(view, HeadView))]
-    prompts = find_view(views, PromptView)
+    # The head stays even with no say, since it reads for novelty and for the view after it.
+    weighted = zip(blend.weights.tolist(), (each.view for each in blend.fits), strict=True)
     model = Model(
-        task=replace(task, prompt_set=prompts.prompt_set) if prompts else task,
+        task=task,
         columns={field: examples.fields.get(field, ()) for field in (examples.records or pool)[0]},
-        views=views,
+        views=[(weight, view) for weight, view in weighted if view and (weight or view.features)],
         decision=decision,
-        novelty=novelty,
+        novelty=fit_novelty(head, decision.shares) if head else None,
         n_rows=len(data.records),
         counts=data.counts.tolist(),
         recipe=recipe,
@@ -113,4 +132,63 @@ def fit(
         estimate=estimate,
         seen=Seen.of(examples.records),
     )
-    return model, Report(estimate, doubts_from(held_out, data, decision))
+    if prompts := model.prompt_view:
+        model = replace(model, task=replace(task, prompt_set=prompts.prompt_set))
+    reports = [source.report(data, everyone) for source in sources]
+    return model, Report(estimate, doubts_from(blend.held_out, data, decision), reports)
+
+
+def _settle_task(
+    task: Task, examples: Examples, pool: Sequence[Record], weak: Sequence[WeakSource]
+) -> Task:
+    """With every label, sorted. Refuses what cannot be learned."""
+    task = task.as_in(examples)
+    if examples.records:
+        review(examples, task.sorted())
+        return task.sorted()
+    if weak:
+        task = task if task.names_every_label else labels_of(weak, task)
+    else:
+        review_names(task.sorted(), pool)
+    warn(UNCHECKED)
+    return task.sorted()
+
+
+def _taught(
+    head: Head, others: Sequence[Fitted], shares: Floats, settings: Settings
+) -> list[Fitted]:
+    """The head after the pool, and the views that it does not replace."""
+    data = head.data
+    teachers = [each for each in others if each.teaches]
+    if not teachers and len(data.pool) < len(data.records):
+        return [head.untaught, *others]
+    student = Student(head, teachers, shares)
+    if any(each.view for each in teachers):
+        if (shortfall := student.shortfall()) <= settings.max_shortfall:
+            note("The head keeps up with its teachers, so the model does without them.")
+            others = [each for each in others if each not in teachers]
+        else:
+            note(
+                f"Alone, the head would lose about {100 * shortfall:.0f} points, so its teachers "
+                "stay in the model. For quicker predictions, use --set max_shortfall=1."
+            )
+    return [student.fitted, *(each for each in others if each.view)]
+
+
+def _assumed(
+    of_pool: Floats | None, data: Data, settings: Settings, blend: Blend
+) -> tuple[float, ...] | None:
+    """The class shares for the decision. They shrink with the views' weights, or else they would
+    outvote all the evidence of a model that is unsure.
+    """
+    if data.kind.multi_label:
+        return None
+    if of_pool is not None:
+        shares = assumed_shares(of_pool)
+    elif settings.balance_classes and (named := shares_from_names(data)):
+        rarer, shares = asserted_label(data.task.labels), named
+        note(f"Taking {rarer!r} to be the rarer class. With --pool, its share is measured.")
+    else:
+        return None
+    tempered = np.array(shares) ** min(float(blend.says.sum()), 1)
+    return tuple((tempered / tempered.sum()).tolist())

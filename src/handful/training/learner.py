@@ -1,10 +1,10 @@
-"""A learner: what fits one kind of view."""
+"""A learner: what scores texts beside the head, to teach it or to stay in the model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import torch
 
@@ -13,6 +13,10 @@ from handful.records import Floats, Record
 from handful.task import Task
 from handful.training.data import Data
 from handful.training.recipes import Settings
+
+if TYPE_CHECKING:
+    from handful.training.head import Head
+    from handful.training.weak import Source
 
 
 @dataclass(frozen=True)
@@ -24,31 +28,32 @@ class Plan:
     english: bool
     device: torch.device
     seed: int
+    texts: Sequence[Record] = ()  # like those to come: the pool's, or else the labelled ones
+    weak: Sequence["Source"] = ()
     work: Path | None = None  # where finished work is kept, for a repeated call to reuse
 
 
-class Fitted(NamedTuple):
-    view: View
-    held_out: Floats  # each row's logits from a fit that never saw that row's fold, or NaN
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Logits take the classes to be equally common or, with several labels a text, are 0 where no
+    turns into yes. A row that was not scored has NaN.
+    """
+
+    view: View | None  # None if it can only teach
+    held_out: Floats  # (rows, classes): each labelled row's, from a fit without that row's fold
+    of_pool: Floats  # (fits, pool, classes): from the fit without each of ``Data.left_out``
+    weight: float = 1.0  # that about calibrates its logits, until held-out rows say better
+    doubt: float = 0.21  # about that weight beside other views': the spread of its logarithm
+    teaches: bool = True  # False if ``of_pool`` has only the first fit, which knows every label
+    source: object = None  # of the cheap labels that it was fitted to
 
 
 class Learner(ABC):
-    view: ClassVar[type[View]]
-    prior_weight: ClassVar[float] = 1.0
-    """The factor that about calibrates its view's logits, until held-out rows say better."""
-
     @classmethod
     @abstractmethod
     def prepare(cls, plan: Plan) -> Self | None:
         """Load what it needs, so that any refusal comes before the work. None if it has no part."""
 
     @abstractmethod
-    def fit(self, data: Data, pool: Sequence[Record]) -> Fitted:
-        """A view whose logits take the classes to be equally common.
-
-        With several labels a text, a label's logit is 0 where no should turn into yes.
-        """
-
-    def adapt(self, fitted: Fitted, data: Data, pool: Sequence[Record], shares: Floats) -> Fitted:
-        """The same, after learning from the ``pool``, whose classes have about these ``shares``."""
-        return fitted
+    def fit(self, data: Data, head: "Head | None") -> Sequence[Fitted]:
+        """``data`` may have no labelled row. The papers' recipes have no ``head``."""

@@ -7,25 +7,21 @@ import numpy as np
 
 from handful.model.head_view import HeadView
 from handful.model.novelty import Novelty, familiarity
-from handful.records import Floats, Record, copy_key
-from handful.training.data import Data
-from handful.training.learner import Fitted
+from handful.records import Floats, copy_key
+from handful.training.head import Head
 
 LEVELS = (np.arange(100) + 0.5) / 100
 _MIN_TEXTS_IN_A_CENTROID = 3  # the features of one text would give it away
 _MAX_POOL_ROWS = 500
 
 
-def fit_novelty(
-    fits: Sequence[Fitted], data: Data, pool: Sequence[Record], shares: Sequence[float] | None
-) -> Novelty | None:
-    """From ``fits`` that have not learned from the pool. None without a head or held-out rows."""
-    heads = [(view, scores) for view, scores in fits if isinstance(view, HeadView)]
-    if not heads or np.isnan(heads[0][1]).all():
+def fit_novelty(head: Head, shares: Sequence[float] | None) -> Novelty | None:
+    """From the head before it has learned from the pool. None without held-out rows."""
+    data, view, held_out = head.data, head.untaught.view, head.untaught.held_out
+    if not isinstance(view, HeadView) or np.isnan(held_out).all():
         return None
     rows = list({copy_key(record): row for row, record in enumerate(data.records)}.values())
-    (head, held_out), classes = heads[0], data.targets.sum(0) > 0
-    embeddings = head.features.read([data.records[row] for row in rows], keep=True).embeddings
+    classes, embeddings = data.targets.sum(0) > 0, head.blocks.embeddings[rows]
     targets, scores = data.targets[rows][:, classes], held_out[rows][:, classes]
     folds, scored = data.folds[rows], ~np.isnan(scores[:, 0])
 
@@ -36,14 +32,15 @@ def fit_novelty(
     weights = targets[scored] @ (np.array(shares)[classes] / targets.sum(0)) if shares else None
     quantiles = quantiles_of(ordinary[scored], weights)
     novelty = Novelty(
-        head.weight[classes], head.bias[classes], centroids(embeddings, targets), quantiles
+        view.weight[classes], view.bias[classes], centroids(embeddings, targets), quantiles
     )
-    if not pool:
+    if not data.n_random:
         return novelty
     # Both can only make ordinary texts seem less familiar than they are: held-out rows are scored
     # by a fit to fewer rows and were often picked for being hard, and a pool may hold novel texts.
-    blocks = head.features.read(pool[:_MAX_POOL_ROWS], keep=True)
-    of_pool = quantiles_of(novelty.familiarity(blocks.joined(), blocks.embeddings))
+    sample = slice(len(head.targets), len(head.targets) + min(data.n_random, _MAX_POOL_ROWS))
+    features = np.hstack([block[sample] for block in head.blocks.arrays])
+    of_pool = quantiles_of(novelty.familiarity(features, head.blocks.embeddings[sample]))
     return replace(novelty, quantiles=np.maximum(quantiles, of_pool))
 
 

@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
 
-from handful._util.progress import scaled, track
 from handful._util.sampling import draw_candidates
 from handful.defaults import MAX_CANDIDATES
 from handful.errors import note
-from handful.model.predictor import chunked
-from handful.model.trained import Views, blend
 from handful.records import Floats, Record
 from handful.task.label_names import asserted_label
 from handful.training.data import Data, count_fitting
-from handful.training.recipes import Settings
+from handful.training.learner import Plan
 
+_MAX_ROWS, _MAX_GUESSED_ROWS = 1500, 500
 _MIN_ROWS = 100
 _BYTES_PER_TOKEN = 4
 # Rows in equal shares that the pool must outweigh. Without them, what the model confuses would
@@ -28,39 +27,43 @@ _MATCHING_STEPS = 60
 _NO_SHARE = 1e-4
 # Bayes' full correction gives the most right answers, but loses the rare classes.
 _CORRECTION = 0.4
-_RARER_SHARE = 0.33
+_RARER_SHARE = 0.2
 
 
-def sample_pool(pool: Sequence[Record], data: Data, settings: Settings, seed: int) -> list[Record]:
-    """Unlabelled rows worth ``pool_tokens``, in random order. Empty if too few to teach."""
-    if not (pool and settings.pool_tokens):
-        return []
-    records = draw_candidates(pool, MAX_CANDIDATES, seed, data.records).records
+def sample_pool(pool: Sequence[Record], weak: Sequence[Record], data: Data, plan: Plan) -> Data:
+    """``data`` with unlabelled rows worth ``pool_tokens``, and then those with cheap labels."""
+    records = draw_candidates(pool, _MAX_ROWS, plan.seed, data.records).records
     sizes = [sum(len(text.encode(errors="replace")) for text in r.values()) for r in records]
     lengths = [math.ceil(size / _BYTES_PER_TOKEN) for size in sizes]
-    if len(records) < _MIN_ROWS:
+    n_rows = max(count_fitting(lengths, plan.settings.pool_tokens or 0), _MIN_ROWS)
+    if not data.records:
+        n_rows = _MAX_GUESSED_ROWS
+    elif not (weak or (pool and plan.settings.pool_tokens)):
+        n_rows = 0
+    elif not weak and len(records) < _MIN_ROWS:
+        n_rows = 0
         note(
             f"Not learning from the pool: that takes {_MIN_ROWS} unlabelled texts, and it has "
             f"{len(records)}. Give a larger pool."
         )
-        return []
-    return records[: max(count_fitting(lengths, settings.pool_tokens), _MIN_ROWS)]
+    sample = records[:n_rows]
+    more = draw_candidates(weak, MAX_CANDIDATES, plan.seed, [*data.records, *sample]).records
+    return replace(data, pool=[*sample, *more], n_random=len(sample), has_weak=bool(weak))
 
 
-def pool_shares(views: Views, pool: Sequence[Record], data: Data, held_out: Floats) -> Floats:
-    """Beside classes that have rows, one that has none gets next to no share: the pool's texts
-    that fit nowhere would make it up.
+def pool_shares(logits: Floats, data: Data, held_out: Floats) -> Floats:
+    """From the pool's ``logits``. Beside classes that have rows, one that has none gets next to no
+    share: the pool's texts that fit nowhere would make it up.
     """
-    with track("Labelling the pool", len(pool)) as advance:
-        logits = np.concatenate(
-            [blend(views, part, scaled(advance, len(part)))[0] for part in chunked(pool)]
-        )
+    if not (data.records or data.has_weak):
+        return usual_shares(data)
+    logits = logits[: data.n_random or None]
     if data.task.multi_label:
         return np.asarray((logits >= 0).mean(0).clip(_NO_SHARE, 1 - _NO_SHARE))
     present = (data.counts > 0) | (not data.records)
     shares, logits = np.zeros(len(present)), logits[:, present]
     trust = trust_in_shift(logits, held_out[:, present], data.targets[:, present])
-    usual = np.array(shares_from_names(data) or np.ones(len(present)))[present]
+    usual = usual_shares(data)[present]
     shares[present] = estimate_shares(logits) ** trust * usual ** (1 - trust)
     shares = np.where(present, shares / shares.sum(), _NO_SHARE)
     return np.asarray(shares / shares.sum())
@@ -84,8 +87,15 @@ def trust_in_shift(of_pool: Floats, held_out: Floats, targets: Floats) -> float:
 
 
 def assumed_shares(of_pool: Floats) -> tuple[float, ...]:
-    """Those for a decision: part of the way from equal ones to the pool's."""
-    return tuple((of_pool**_CORRECTION / (of_pool**_CORRECTION).sum()).tolist())
+    """Those for a decision: the pool's to the power of 2 / classes, and of at least 0.4."""
+    shares = of_pool ** max(2 / len(of_pool), _CORRECTION)
+    return tuple((shares / shares.sum()).tolist())
+
+
+def usual_shares(data: Data) -> Floats:
+    """Those to assume with nothing to go by."""
+    n_classes = len(data.task.labels)
+    return np.array(shares_from_names(data) or np.full(n_classes, 1 / n_classes))
 
 
 def shares_from_names(data: Data) -> tuple[float, ...] | None:

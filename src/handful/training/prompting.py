@@ -6,14 +6,16 @@ from typing import Self
 
 import numpy as np
 
+from handful._util.progress import scaled, track
 from handful.backbones.masked_lm import MaskedLM
 from handful.backbones.pretrained import load_masked_lm
 from handful.errors import note
-from handful.model.prompt_view import PromptView
-from handful.records import TEXT, Record
+from handful.model.predictor import chunked
+from handful.records import TEXT
 from handful.task import Task
 from handful.task.prompt_sets import plausible_sets, yes_or_no
 from handful.training.data import Data, sample_rows
+from handful.training.head import Head
 from handful.training.learner import Fitted, Learner, Plan
 from handful.training.prompt_choice import choose_prompt_set
 from handful.training.trainer import Trainer
@@ -21,7 +23,6 @@ from handful.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class PromptLearner(Learner):
-    view = PromptView
     plan: Plan
     lm: MaskedLM
 
@@ -31,17 +32,25 @@ class PromptLearner(Learner):
             return None
         return cls(plan, load_masked_lm(plan.settings.model, plan.device))
 
-    def fit(self, data: Data, pool: Sequence[Record]) -> Fitted:
-        plan, data = self.plan, replace(data, task=self._with_prompts(data, pool))
+    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted]:
+        plan, data = self.plan, replace(data, task=self._with_prompts(data))
         rows, held_out = self._rows_within_budget(data), np.full(data.targets.shape, np.nan)
         trainer = Trainer(self.lm, data.take(rows), plan.settings, plan.seed)
         view, held_out[rows] = trainer.train(plan.work)
-        return Fitted(view, held_out)
+        of_pool = [held_out[:0]]
+        if data.pool:
+            with track("Labelling the pool", len(data.pool)) as advance:
+                of_pool += [
+                    view.read(x, scaled(advance, len(x))).logits for x in chunked(data.pool)
+                ]
+        return [Fitted(view, held_out, np.vstack(of_pool)[None], teaches=False)]
 
-    def _with_prompts(self, data: Data, pool: Sequence[Record]) -> Task:
+    def _with_prompts(self, data: Data) -> Task:
         task, settings = data.task, self.plan.settings
         if task.prompt_set is None:
-            sets = plausible_sets(pool or data.records, task.labels, english=self.plan.english)
+            sets = plausible_sets(
+                self.plan.texts or data.records, task.labels, english=self.plan.english
+            )
             if (phrase := task.asked_phrase()) and list(data.records[0]) == [TEXT]:
                 sets = [yes_or_no(phrase)]
             classes = data.targets.argmax(1).tolist()

@@ -8,12 +8,15 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, Validation
 
 from handful import defaults
 from handful.errors import HandfulError, unknown_name
+from handful.task import Task
 from handful.task.language import model_for
+from handful.task.statements import has_definitions, statements_of
 
 AUTO = "auto"
-BACKBONE_SETTINGS = ("model", "encoder", "reader")
+BACKBONE_SETTINGS = ("model", "encoder", "reader", "entailment")
 WITHOUT_FINETUNING = frozenset(
-    {*BACKBONE_SETTINGS, "finetune", "max_length", "whole_text", "balance_classes", "pool_tokens"}
+    {*BACKBONE_SETTINGS, "finetune", "max_length", "whole_text", "balance_classes"}
+    | {"pool_tokens", "max_shortfall"}
 )
 """The settings that still have an effect."""
 _AUTO_MODELS = {AUTO: defaults.MODEL, "auto-large": defaults.LARGE_MODEL}
@@ -29,11 +32,13 @@ class Settings:
     model: str | None = defaults.MODEL
     encoder: str | None = None
     reader: str | None = None
+    entailment: str | None = None
     finetune: bool = True
     max_length: PositiveInt = defaults.MAX_LENGTH
     whole_text: bool = False
     balance_classes: bool = False
     pool_tokens: PositiveInt | None = None
+    max_shortfall: Annotated[float, Field(ge=-1, le=1)] = 0.03
 
     frozen_share: _Share = 0.0
     cache_mb: NonNegativeInt = 512
@@ -73,6 +78,7 @@ class Settings:
 _DEFAULT = Settings(
     model=AUTO,
     encoder=AUTO,
+    entailment=AUTO,
     whole_text=True,
     balance_classes=True,
     pool_tokens=30_000,
@@ -133,21 +139,53 @@ def resolve_settings(
     return settings
 
 
-def for_several_labels(recipe: str, settings: Settings) -> Settings:
-    """The frozen head alone."""
-    usual = asdict(RECIPES[recipe])
-    if not usual["encoder"]:
+def settle(
+    settings: Settings,
+    recipe: str,
+    task: Task,
+    *,
+    english: bool,
+    n_fields: int,
+    has_rows: bool = True,
+) -> Settings:
+    """What is really done for this task and these texts."""
+    usual = RECIPES.get(recipe, _DEFAULT)
+    changed = [x for x, value in asdict(settings).items() if value != getattr(usual, x)]
+    tuned = [name for name in changed if name not in WITHOUT_FINETUNING]
+    if task.multi_label and not usual.encoder:
         raise HandfulError(
             f"The recipe {recipe!r} gives a text one label. Use --recipe default for several."
         )
-    for name, value in asdict(settings).items():
-        if name not in WITHOUT_FINETUNING and value != usual[name]:
-            raise HandfulError(
-                f"The setting {name} is for finetuning, which is not done with several labels a "
-                "text. Leave it out."
-            )
-    model = None if settings.model in _AUTO_MODELS else settings.model
-    return replace(settings, finetune=False, model=model)
+    if task.multi_label and tuned:
+        raise HandfulError(
+            f"The setting {tuned[0]} is for finetuning, which is not done with several labels a "
+            "text. Leave it out."
+        )
+    if not (has_rows or settings.encoder or not settings.finetune):
+        raise HandfulError(
+            "With no labelled row, an encoder must read the texts. Use --recipe default or fast, "
+            "with its encoder."
+        )
+    is_wanted = settings.entailment != AUTO or has_definitions(task)
+    if settings.finetune and not task.multi_label:  # names alone help, if most say something
+        is_wanted = is_wanted or 2 * sum(map(bool, statements_of(task))) >= len(task.labels)
+    can_read = reads_definitions(settings, english=english, n_fields=n_fields)
+    if not (is_wanted and can_read and any(statements_of(task))):
+        settings = replace(settings, entailment=None)
+    elif settings.entailment == AUTO:
+        settings = replace(settings, entailment=entailment_for(english=english))
+    wants_prompts = settings.model != AUTO or tuned or task.prompt_set or task.words
+    if task.multi_label or not has_rows or (settings.entailment and not wants_prompts):
+        model = settings.model if has_rows and settings.model not in _AUTO_MODELS else None
+        settings = replace(settings, finetune=False, model=model)
+    return settle_models(settings, english=english)
+
+
+def reads_definitions(settings: Settings, *, english: bool, n_fields: int) -> bool:
+    """``entailment=auto`` goes with the default encoder, so naming another downloads nothing."""
+    is_auto = settings.entailment == AUTO
+    can_choose = settings.encoder == AUTO and entailment_for(english=english) is not None
+    return n_fields == 1 and (can_choose if is_auto else settings.entailment is not None)
 
 
 def settle_models(settings: Settings, *, english: bool) -> Settings:

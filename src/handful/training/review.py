@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from handful.errors import HandfulError, listing, warn
+from handful.errors import HandfulError, listing, note, warn
 from handful.records import Examples, Label, each_label
 from handful.task import Task
+from handful.task.statements import has_definitions
+from handful.training.recipes import Settings, reads_definitions
 
 
 def review(examples: Examples, task: Task) -> None:
@@ -17,6 +19,16 @@ def review(examples: Examples, task: Task) -> None:
             "classes and --single-label."
         )
     _review_classes(task.labels, counts)
+
+
+def advise_definitions(task: Task, settings: Settings, *, english: bool, n_fields: int) -> None:
+    if reads_definitions(settings, english=english, n_fields=n_fields) and not has_definitions(
+        task
+    ):
+        note(
+            "One sentence on what each label means would gain about 5 points of macro-F1. Give "
+            "--task a table with the columns label and description."
+        )
 
 
 def _review_classes(classes: Sequence[Label], counts: Counter[Label]) -> None:

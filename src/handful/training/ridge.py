@@ -10,12 +10,11 @@ from sklearn import linear_model
 from handful.quality.kinds import LabelKind
 from handful.records import Floats, Indices
 from handful.training.cuts import find_cuts
-from handful.training.data import N_FOLDS, NO_FOLD, balancing_weights, in_groups
+from handful.training.data import NO_FOLD, balancing_weights
 
 PENALTY = 0.3
 LOGIT_SCALE = 7.0  # from the head's scores to logits, until held-out rows say better
 _YES_OR_NO_SCALE = 2  # one class's score stands for the difference between two
-_MAX_ROWS_FOR_ALL_FOLDS = 2000
 _NO_ROWS = np.zeros(0, np.intp)
 _EQUALISED = 0.8  # all the way, a class with a few rows is called far too often
 _VARIANCE_FLOOR = 0.1  # of a block's mean: a few rows make some features look constant
@@ -53,41 +52,44 @@ class Ridge:
         dual -= own @ np.linalg.solve(own[without], dual[without])
         return Linear(dual[:-1].T.astype(self._features.dtype) @ self._features, dual[-1])
 
+    def held_out(self, targets: Floats, folds: Indices) -> Floats:
+        """Each row's scores from the fit without its fold, or NaN if it has none."""
+        scores = np.full(targets.shape, np.nan)
+        for fold in np.unique(folds[folds != NO_FOLD]):
+            rows = np.flatnonzero(folds == fold)
+            scores[rows] = self.fit(targets, rows)(self._features[rows])
+        return scores
+
 
 def fit_ridge(features: Floats, targets: Floats, weights: Floats) -> Linear:
     ridge = linear_model.Ridge(PENALTY, solver="cholesky").fit(features, targets, weights)
-    return Linear(ridge.coef_, ridge.intercept_)
+    return Linear(np.atleast_2d(ridge.coef_), ridge.intercept_)
 
 
-def each_fold(folds: Indices) -> list[Indices]:
-    """The rows of each fold. A large set has fewer folds, since each takes long."""
-    groups = in_groups(folds, N_FOLDS if len(folds) <= _MAX_ROWS_FOR_ALL_FOLDS else 0)
-    return [np.flatnonzero(groups == fold) for fold in np.unique(groups[groups != NO_FOLD])]
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """Moves scores so that no class is favoured or, with several labels, yes starts at 0."""
+
+    scale: int
+    offsets: Floats
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.scale * (scores + self.offsets)
+
+    def applied_to(self, head: Linear) -> Linear:
+        return Linear(self.scale * head.weight, self(head.bias))
 
 
-def fit_head(
-    features: Floats, targets: Floats, weights: Floats, folds: Indices, kind: LabelKind
-) -> tuple[Linear, Floats]:
-    """The head of the recipe ``fast`` on scaled features, and each row's held-out scores.
-
-    Rows past the end of ``folds``, such as the labels' names, are never held out. Scores times
-    ``LOGIT_SCALE`` are about logits.
-    """
-    ridge, held_out = Ridge(features, weights), np.full((len(folds), targets.shape[1]), np.nan)
-    for rows in each_fold(folds):
-        held_out[rows] = ridge.fit(targets, without=rows)(features[rows])
-    return centred(ridge.fit(targets), held_out, targets[: len(folds)], kind)
-
-
-def centred(
-    head: Linear, held_out: Floats, targets: Floats, kind: LabelKind
-) -> tuple[Linear, Floats]:
-    """Both moved so that no class is favoured or, with several labels, so that yes starts at 0."""
+def centred(held_out: Floats, targets: Floats, kind: LabelKind) -> Centring:
     if kind.multi_label:
-        scale, offsets = _YES_OR_NO_SCALE, -find_cuts(held_out, targets)
-    else:
-        scale, offsets = 1, equalising_offsets(held_out, targets)
-    return Linear(scale * head.weight, scale * (head.bias + offsets)), scale * (held_out + offsets)
+        return Centring(_YES_OR_NO_SCALE, -find_cuts(held_out, targets))
+    return Centring(1, equalising_offsets(held_out, targets))
+
+
+def cut_at_shares(scores: Floats, shares: Floats) -> Centring:
+    """With several labels a text: each is given to its share of these rows."""
+    cuts = [np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)]
+    return Centring(_YES_OR_NO_SCALE, -np.array(cuts))
 
 
 def equalising_offsets(held_out: Floats, targets: Floats) -> Floats:

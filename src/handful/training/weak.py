@@ -1,0 +1,133 @@
+"""Cheap labels as teachers. A head is fitted to each source, and people's labels say how far to
+believe it. No text is taught by its own cheap label, so those on audited texts flatter no figure.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from handful.errors import HandfulError, listing, note, plural, warn
+from handful.model.decision import Decision
+from handful.records import Floats, Label, Record, copy_key, is_blank
+from handful.tables.labels import label_key
+from handful.tables.weak import WeakSource
+from handful.task import Task
+from handful.training.blending import Blend, estimate_from
+from handful.training.data import N_FOLDS, NO_FOLD, Data, balancing_weights
+from handful.training.head import Head
+from handful.training.learner import Fitted, Learner, Plan
+from handful.training.ridge import LOGIT_SCALE, Ridge, centred, cut_at_shares
+
+_DOUBT = 1.5  # a source may be far better than a few rows' head, or be worthless
+_MIN_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    answers: dict[tuple[str, ...], Floats]  # by ``copy_key``: a chance for each class
+    records: Sequence[Record]  # that have one
+
+    @classmethod
+    def of(cls, given: WeakSource, task: Task) -> Self:
+        """A label that the task lacks is no label."""
+        column_of = {label_key(label): column for column, label in enumerate(task.labels)}
+        answers, records, strays = {}, [], dict[Label, None]()
+        for record, chances in zip(given.records, given.answers, strict=True):
+            if chances is None or is_blank(record, task.ignore):
+                continue
+            row = np.zeros(len(column_of), np.float32)
+            for label, chance in chances.items():
+                if (column := column_of.get(label_key(label))) is None:
+                    strays[label] = None
+                else:
+                    row[column] = chance
+            if row.any() or task.multi_label:
+                answers[copy_key(record)] = row if task.multi_label else row / row.sum()
+                records.append(record)
+        if strays:
+            warn(f"{given.name} has labels that the task lacks, left out: {listing(list(strays))}.")
+        return cls(given.name, answers, records)
+
+    def on(self, records: Sequence[Record], n_classes: int) -> Floats:
+        """(records, classes), with NaN where it has no label."""
+        nothing = np.full(n_classes, np.nan, np.float32)
+        rows = [self.answers.get(copy_key(record), nothing) for record in records]
+        return np.array(rows, np.float32).reshape(-1, n_classes)
+
+    def report(self, data: Data, blend: Blend) -> dict[str, Any]:
+        """Its own answers on the rows that people have labelled too, the accuracy that it teaches
+        on all of those, and its share of the say. Those two are None if they are not known.
+        """
+        decision = Decision(data.task.labels, multi_label=data.kind.multi_label)
+        taught, say = None, 0.0
+        for fitted, own in zip(blend.fits, blend.says / blend.says.sum(), strict=True):
+            if fitted.source is self:
+                taught, say = estimate_from(fitted.held_out, data, decision), float(own)
+        answers = self.on(data.records, len(data.task.labels))
+        both = ~np.isnan(answers[:, 0])
+        right = (data.kind.likeliest(answers[both]) == (data.targets[both] > 0)).all(1)
+        return {
+            "name": self.name,
+            "rows": len(self.answers),
+            "checked": len(right),
+            "right": int(right.sum()),
+            "teaches": taught and taught.to_json()["accuracy"],
+            "say": say if data.records else None,
+        }
+
+
+@dataclass(frozen=True)
+class WeakLearner(Learner):
+    sources: Sequence[Source]
+
+    @classmethod
+    def prepare(cls, plan: Plan) -> Self | None:
+        return cls(plan.weak) if plan.weak else None
+
+    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted]:
+        assert head
+        fits = [each for source in self.sources if (each := _fit(source, data, head))]
+        if not (fits or data.records):
+            raise HandfulError("There is nothing to learn from. Label some texts first.")
+        return fits
+
+
+def labels_of(sources: Sequence[WeakSource], task: Task) -> Task:
+    """The task with the sources' labels, where no person has named any."""
+    answers = [chances for source in sources for chances in source.answers if chances is not None]
+    task = task.including(tuple(chances) for chances in answers)
+    if len(task.labels) < 2:
+        raise HandfulError("The cheap labels have fewer than two classes. Check their column.")
+    several = any(round(sum(chances.values())) != 1 for chances in answers)
+    return replace(task, multi_label=task.multi_label or several)
+
+
+def _fit(source: Source, data: Data, head: Head) -> Fitted | None:
+    answers = source.on(data.pool, len(data.task.labels))
+    rows = np.flatnonzero(~np.isnan(answers[:, 0]))
+    if len(rows) < _MIN_ROWS:
+        raise HandfulError(
+            f"{source.name} gives {plural(len(rows), 'text')} one of the task's labels, not "
+            f"counting those that people have labelled or audited. It takes at least {_MIN_ROWS}."
+        )
+    targets = answers[rows]
+    weights = np.ones(len(rows)) if data.kind.multi_label else balancing_weights(targets)
+    ridge = Ridge(head.pool[rows], weights)
+    taught = ridge.fit(targets)
+    of_pool = taught(head.pool)
+    of_pool[rows] = ridge.held_out(targets, np.arange(len(rows)) % N_FOLDS)
+    centring = centred(of_pool[rows], targets, data.kind)
+    if data.kind.multi_label:
+        centring = cut_at_shares(of_pool[rows], targets.mean(0))
+    chosen = data.kind.likeliest(data.kind.probabilities(centring(of_pool[rows])))
+    learned = data.kind.estimate(data.task.labels, data.kind.likeliest(targets), chosen)
+    if not (learned and learned.beats_guessing):
+        note(f"The labels of {source.name} cannot be told from their texts, so they are left out.")
+        return None
+    held_out = centring(taught(head.labelled))
+    held_out[data.folds == NO_FOLD] = np.nan
+    every_fit = np.broadcast_to(centring(of_pool), (len(data.left_out), *of_pool.shape))
+    return Fitted(None, held_out, every_fit, LOGIT_SCALE, _DOUBT, source=source)
