@@ -112,10 +112,15 @@ def counts(page):
     return {each["name"]: each["count"] for each in tally(page)["classes"]}
 
 
-def table(page, name="labels", **parameters):
-    response = page.get(f"download/{name}.csv", params=parameters)
+def fetch(page, name, **parameters):
+    response = page.get(f"download/{name}", params=parameters or None)
     assert response.is_success, response.text
-    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+    return page.get(response.json())
+
+
+def table(page, name="labels", **parameters):
+    content = fetch(page, f"{name}.csv", **parameters).content
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
 
 
 def items(page, **filters):

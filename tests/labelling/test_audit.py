@@ -10,6 +10,7 @@ from tests.labelling.helpers import (
     answer_next,
     audit,
     counts,
+    fetch,
     listed,
     table,
     tally,
@@ -100,7 +101,7 @@ def test_a_downloaded_table_keeps_its_audit(project):
     with project() as page:
         labelled, audited = answer_next(page, 5), audit(page, 15, 2)
         before = drawn(page)
-        Path("again.csv").write_bytes(page.get("download/labels.csv").content)
+        Path("again.csv").write_bytes(fetch(page, "labels.csv").content)
     with project("again.csv") as page:
         assert (counts(page)["food"], tally(page)["audit"]["texts"]) == (0, 15)
         assert sorted(listed(page, label=1)) == sorted(labelled)

@@ -10,6 +10,7 @@ from tests.labelling.helpers import (
     audit,
     counts,
     edit,
+    fetch,
     listed,
     state,
     table,
@@ -58,7 +59,7 @@ def test_a_downloaded_codebook_is_the_task_and_starts_another_project(project):
             page, 2, name="meal", description="=It is eaten.\nIt is drunk.", parent="home", code="2"
         )
         before = entries(page)
-        Path("book.xlsx").write_bytes(page.get("download/codebook.xlsx").content)
+        Path("book.xlsx").write_bytes(fetch(page, "codebook.xlsx").content)
     assert read_task("book.xlsx").codebook.statements_of("meal") == [
         "=It is eaten.",
         "It is drunk.",

@@ -15,6 +15,7 @@ from tests.labelling.helpers import (
     answer_next,
     audit,
     edit,
+    fetch,
     listed,
     number_of,
     state,
@@ -138,8 +139,8 @@ def test_a_whole_audit_gives_the_true_nets_weighted_and_by_group(alone):
     assert found["nets"]["living"]["share"] == pytest.approx(5 / 6)
     assert found["groups"]["N"]["shares"]["animal"]["share"] == pytest.approx(4 / 6)
     assert {truth(each["text"]) for each in found["quotes"]["meal"]} == {"food"}
-    assert b"living" in alone.get("download/report.html").content
-    Path("report.xlsx").write_bytes(alone.get("download/report.xlsx").content)
+    assert b"living" in fetch(alone, "report.html").content
+    Path("report.xlsx").write_bytes(fetch(alone, "report.xlsx").content)
     cells = {
         x for sheet in openpyxl.load_workbook("report.xlsx") for row in sheet.values for x in row
     }
@@ -186,7 +187,7 @@ def test_the_review_queue_has_the_rows_that_the_cautious_sheet_leaves_blank(alon
 def test_no_two_downloads_share_a_name(alone):
     paths = ["labels.csv", "coded.csv", "coded.csv?cautious=1", "codebook.csv", "model.zip"]
     paths += ["report.html", "report.html?by=site"]
-    names = {alone.get(f"download/{path}").headers["content-disposition"] for path in paths}
+    names = {fetch(alone, f"{path}").headers["content-disposition"] for path in paths}
     assert len(names) == len(paths)
 
 

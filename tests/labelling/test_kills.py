@@ -23,9 +23,8 @@ def test_every_confirmed_label_outlives_kill_9(run):
             client(address) as page,
         ):
             item = page.get("api/next").json()["next"]
-            rows = (
-                line.split(",") for line in page.get("api/download/labels.csv").text.splitlines()
-            )
+            sheet = page.get(f"api/{page.get('api/download/labels.csv').json()}").text
+            rows = (line.split(",") for line in sheet.splitlines())
             assert {text: label for text, label, _ in rows}.items() >= confirmed.items()
             killer = threading.Timer(generator.uniform(0, 0.3), process.kill)
             with suppress(httpx.TransportError):

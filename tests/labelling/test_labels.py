@@ -14,6 +14,7 @@ from tests.labelling.helpers import (
     answer_next,
     counts,
     edit,
+    fetch,
     state,
     table,
     write_pool,
@@ -134,5 +135,5 @@ def test_a_download_holds_no_formula(project):
     write_pool("text", "=1+1")
     with project(labels=["=A1", "b"]) as page:
         answer(page, "=1+1", 1)
-        sheet = openpyxl.load_workbook(io.BytesIO(page.get("download/labels.xlsx").content)).active
+        sheet = openpyxl.load_workbook(io.BytesIO(fetch(page, "labels.xlsx").content)).active
     assert [(cell.value, cell.data_type) for cell in sheet[2][:2]] == [("=1+1", "s"), ("=A1", "s")]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from handful import HandfulError
-from tests.labelling.helpers import answer, audit, counts, listed, state, table, write_pool
+from tests.labelling.helpers import answer, audit, counts, fetch, listed, state, table, write_pool
 
 
 def labels(page):
@@ -18,7 +18,7 @@ def test_none_of_these_is_an_answer_and_a_download_reads_back(project):
         answer(page, "cat food", [2, 1]), answer(page, "the bus", []), answer(page, "the fog", 3)
         assert page.get("next").json()["next"]["texts"] == [["text", "the dog"]]
         assert listed(page, label=0) == ["the bus"]
-        Path("again.xlsx").write_bytes(page.get("download/labels.xlsx").content)
+        Path("again.xlsx").write_bytes(fetch(page, "labels.xlsx").content)
     for pool in ("pool.csv", "again.xlsx"):
         with project(pool) as page:
             assert (state(page)["multi_label"], state(page)["tally"]["labelled"]) == (True, 3)

@@ -11,7 +11,7 @@ import pytest
 
 from handful import HandfulError, HandfulWarning
 from handful.labelling.database import Database
-from tests.labelling.helpers import FOLDER, STORE, add, answer, counts, state
+from tests.labelling.helpers import FOLDER, STORE, add, answer, counts, state, table
 
 BACKUP = FOLDER / "labels.backup.sqlite"
 
@@ -45,7 +45,7 @@ def test_the_folder_and_its_files_are_private(project, request, is_released):
     if is_released:
         request.getfixturevalue("released")
     with project() as page:
-        add(page, "other"), page.get("download/labels.csv")
+        add(page, "other"), table(page)
     assert {path.stat().st_mode & 0o077 for path in [FOLDER, *FOLDER.rglob("*")]} == {0}
 
 

@@ -81,9 +81,7 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
             .open(encoding="utf-8-sig", newline="") as file
         ):
             coded = [(row["Advice"], row["prediction"]) for row in csv.DictReader(file)]
-        with page.expect_download() as zipped:
-            page.get_by_role("link", name="Model as zip").click()
-        zipfile.ZipFile(zipped.value.path()).extractall()
+        zipfile.ZipFile(download(page, "Model as zip").path()).extractall()
         predicted = dict(zip(JANUARY, handful.load("model").predict(JANUARY), strict=True))
         assert coded == list((predicted | {text: truth(text) for text in own}).items())
 

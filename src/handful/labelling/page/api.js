@@ -7,7 +7,7 @@ const watchers = new Set();
 let opening; // names the start of handful, and the project, that this page was loaded from
 
 // With a body, which is a file or is sent as JSON, the request is a POST.
-async function request(path, body) {
+export async function call(path, body) {
   const isFile = body instanceof Blob;
   const headers = { ...(!isFile && { "Content-Type": "application/json" }), ...(opening && { "Handful-Start": opening }) };
   const post = body && { method: "POST", body: isFile ? body : JSON.stringify(body), keepalive: !isFile };
@@ -19,13 +19,12 @@ async function request(path, body) {
     await new Promise(() => {});
   }
   opening ??= response.headers.get("Handful-Start");
-  if (response.ok) return response;
+  if (response.ok) return response.json();
   if (response.status === 401) throw new Error("Open the whole address that `handful label` printed, with its token.");
   const content = await response.json().catch(() => ({ error: "The server failed. See its terminal." }));
   throw Object.assign(new Error(content.error), { conflict: content.item });
 }
 
-export const call = async (path, body) => (await request(path, body)).json();
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value || value === 0));
 export const upload = (file) => call(`uploads?${query({ name: file.name })}`, file);
 
@@ -35,14 +34,9 @@ export async function change(path, body = {}) {
   return result;
 }
 
-// Fetched first, so that a failure shows its reason and is not saved as the file.
 export async function download(name, options = {}) {
   toast("Preparing the file…");
-  const response = await request(`download/${name}?${query(options)}`);
-  const [, encoded, plain] = /filename\*=utf-8''(.*)|filename="(.*)"/.exec(response.headers.get("Content-Disposition"));
-  const href = URL.createObjectURL(await response.blob());
-  h("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  h("a", { href: `api/${await call(`download/${name}?${query(options)}`)}`, download: "" }).click();
 }
 
 let nUpdates = 0;

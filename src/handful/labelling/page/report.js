@@ -135,7 +135,7 @@ function takeAway(signal, saves) {
       state.model && !state.unpredicted && entry("The coded sheet", `Your file, with your label where you gave one, ${others}.`, tables("coded", () => ({ cautious: cautious.control.checked })), cautious),
       entry("Your labels", "Your file, with only the labels that people gave.", tables("labels")),
       state.model && entry("The model", ["The other commands load this folder: ", h("code", {}, state.model)],
-        h("a", { className: "button small", href: "api/download/model.zip", download: "", "aria-label": "Model as zip" }, "Zip")));
+        button("Zip", () => download("model.zip"), { className: "small", "aria-label": "Model as zip" })));
   }, signal);
   return section("Take away", list);
 }

@@ -1,15 +1,20 @@
 """The audit's figures, the report, and what the user takes away."""
 
 import re
+import shutil
 import zipfile
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
+from uuid import UUID
 
 from fastapi import APIRouter, Body, Query, Response
+from fastapi.responses import FileResponse
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 
+from handful.errors import HandfulError
 from handful.figures.shares import Shares
 from handful.labelling import coded, figures
 from handful.labelling.columns import usable_columns
@@ -120,6 +125,14 @@ def download_model(project: Trained) -> Response:
                 archive.write(file, file.relative_to(project.folder))
 
     return as_download(project, f"{project.folder.stem}-model.zip", write)
+
+
+@routes.get("/prepared/{number}")
+def prepared(project: Opened, number: UUID) -> Response:
+    folder = project.drafts / str(number)
+    if (path := next(folder.glob("*"), None)) is None:
+        raise HandfulError("That download is over. Ask for it again.")
+    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
 
 
 def _file(project: Project, number: int) -> File:

@@ -2,14 +2,12 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
+from uuid import uuid4
 
 from fastapi import Depends, Request, Response
-from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
 
 from handful._util.outputs import make_private_folder
 from handful.errors import HandfulError
@@ -48,12 +46,15 @@ def as_json(content: object, status: int = 200) -> Response:
 
 
 def as_download(project: Project, name: str, write: Callable[[Path], object]) -> Response:
-    """``write`` gets a path in the project's private folder, which is deleted once it is sent."""
+    """The address from which the browser can fetch the file once, after ``write`` has made it.
+
+    So a failure shows its reason on the page, and is not saved as the file.
+    """
     make_private_folder(project.drafts)
-    path = Path(tempfile.mkdtemp(dir=project.drafts)) / name
+    make_private_folder(folder := project.drafts / str(uuid4()))
     try:
-        write(path)
+        write(folder / name)
     except BaseException:
-        shutil.rmtree(path.parent)
+        shutil.rmtree(folder)
         raise
-    return FileResponse(path, filename=name, background=BackgroundTask(shutil.rmtree, path.parent))
+    return as_json(f"prepared/{folder.name}")
