@@ -39,11 +39,13 @@ export async function download(name, options = {}) {
   h("a", { href: `api/${await call(`download/${name}?${query(options)}`)}`, download: "" }).click();
 }
 
-let nUpdates = 0;
+let nAsked = 0, newest = 0; // answers may come in any order
 export async function refresh() {
-  const mine = ++nUpdates;
+  const mine = ++nAsked;
   const fresh = await call("state").catch((error) => ({ outage: error.message, job: null }));
-  if (mine === nUpdates || !state.tally) update({ outage: null, ...fresh }); // unless it was overtaken
+  if (mine < newest) return;
+  newest = mine;
+  update({ outage: null, ...fresh });
 }
 
 function update(changes) {
@@ -75,7 +77,7 @@ export function watch(pick, draw, signal) {
 // `where` is the `asking` that the text came from, or its `source`.
 export async function save(item, { labels = null, skip = false }, where = {}) {
   const result = await call("answers", { key: item.key, revision: item.revision, labels, skip, ...where });
-  nUpdates += 1;
+  newest = ++nAsked;
   update({ tally: result.tally });
   return result;
 }
