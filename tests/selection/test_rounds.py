@@ -11,6 +11,7 @@ import handful
 from handful.backbones import readers
 from handful.commands.select import next_name
 from handful.selection.auto import Auto
+from handful.selection.guessing import Evidence
 from tests.tiny import LABELS, SUBJECTS, TEXTS
 
 NAMES = list(SUBJECTS)
@@ -18,9 +19,12 @@ NAMES = list(SUBJECTS)
 
 @pytest.fixture
 def asked(monkeypatch):
-    """What each call of ``Auto.pick`` was told."""
-    seen, real = [], Auto.pick
-    monkeypatch.setattr(Auto, "pick", lambda self, **told: seen.append(told) or real(self, **told))
+    """The labelled rows, the wanted classes and the number of picks in each round."""
+    seen, guess, pick = [], Evidence.guesses, Auto.pick
+    monkeypatch.setattr(
+        Evidence, "guesses", lambda x, *more: seen.append({"data": x.data}) or guess(x, *more)
+    )
+    monkeypatch.setattr(Auto, "pick", lambda *x, **told: seen[-1].update(told) or pick(*x, **told))
     return seen
 
 
@@ -45,7 +49,7 @@ def test_the_printed_commands_lead_through_three_rounds_to_a_model(run, tiny, re
         rows += [int(row["row"]) for row in read_csv(name)]
         command = suggested(said, "select")
     assert len(set(rows)) == 18
-    assert asked[2]["labelled"].targets.argmax(1).tolist() == [row // 12 for row in rows[:12]]
+    assert asked[2]["data"].targets.argmax(1).tolist() == [row // 12 for row in rows[:12]]
     train = suggested(said, "train")
     assert "--pool pool.csv" in shlex.join(train)
     run(*train, "--recipe", "fast")
@@ -106,16 +110,16 @@ def test_several_labels_a_text_go_from_round_to_round(run, tiny, read_csv, asked
     answers = iter(["animal; food", "weather", "[]"])
     fill_in("todo.csv", read_csv("todo.csv"), lambda _: next(answers))
     run(*suggested(said, "select"))
-    assert asked[1]["multi_label"]
-    assert asked[1]["labelled"].targets.tolist() == [[1, 1, 0], [0, 0, 1], [0, 0, 0]]
+    assert asked[1]["data"].kind.multi_label
+    assert asked[1]["data"].targets.tolist() == [[1, 1, 0], [0, 0, 1], [0, 0, 0]]
 
 
 def test_python_takes_several_labels_as_fit_does(tiny, asked):
     given = {"labelled": TEXTS[:3], "labelled_as": [["food", "new"], [], None]}
     chosen = handful.select(TEXTS, ["animal", "food"], n=30, encoder=tiny(), **given)
     assert min(chosen) >= 3
-    assert asked[0]["multi_label"]
-    assert asked[0]["labelled"].targets.tolist() == [[0, 1, 1], [0, 0, 0]]
+    assert asked[0]["data"].kind.multi_label
+    assert asked[0]["data"].targets.tolist() == [[0, 1, 1], [0, 0, 0]]
 
 
 def test_the_next_file_replaces_none(tmp_path):

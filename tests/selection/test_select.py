@@ -133,6 +133,10 @@ def test_picking_at_random_needs_neither_labels_nor_a_model():
     assert chosen == handful.select(POOL, ["cat", "dog"], n=64, strategy="random")
 
 
+def test_auto_needs_no_labels(tiny):
+    assert len(handful.select(POOL, encoder=tiny())) == 64
+
+
 def test_a_small_pool_is_picked_whole():
     with pytest.warns(HandfulWarning, match="only 2 distinct texts"):
         assert handful.select(["a", "b", "a"], NAMES) == [0, 1]

@@ -1,55 +1,61 @@
 """The head that is refitted after each answer. This runs in a worker process."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from handful.labelling.answers import Labels
+from handful.backbones.frozen import Frozen
+from handful.errors import HandfulError
 from handful.labelling.model_work import Choices
 from handful.labelling.pool import key_of
 from handful.labelling.suggestions import Matches, Snapshot, Suggestions
 from handful.model.features import Features, deferred_entailment
-from handful.records import Floats, Mask, Record
-from handful.selection.auto import Auto, Rows
+from handful.records import Examples, Floats, Indices, Mask, Record
+from handful.selection.auto import Auto
 from handful.selection.grouping import find_themes
-from handful.selection.matching import Search, highest
+from handful.selection.guessing import Evidence, Rows, named_records
+from handful.selection.matching import TEXTS_A_LABEL, Search, highest, spread, texts_to_read
 from handful.task import Task
 from handful.task.codebook import Codebook
 from handful.task.language import is_english
-from handful.task.statements import statements_of
-from handful.training.recipes import AUTO, entailment_for, resolve_settings, settle_models
+from handful.task.statements import has_definitions, statements_of
+from handful.training.data import Data
+from handful.training.recipes import resolve_settings, settle
 from handful.training.ridge import Scaling
 
 _N_QUEUED = 6
 _N_LIKELY = 60
-_HUNT_EVERY = 3
-_YES = 1 / 3  # with several labels a text, the score from which a label is guessed
-_PAIRS_A_CALL, _N_SEARCHED, _N_CHECKED = 16, 192, 48
+_N_CHECKED = 48  # of a label's texts, the latest, against its definition
+_SHARE_SEARCHED = 1 / 8  # of the candidates so far, so that those to come get their turn
 _EARLIER = 0.75  # of the answers
-
-
-@dataclass(frozen=True)
-class _Candidates:
-    keys: list[str]
-    scaling: Scaling
-    auto: Auto
 
 
 class LiveHead:
     def load(self, choices: Choices, sample: Sequence[Record]) -> None:
-        """The encoder that a training will use, so that a text is read once for both."""
-        asked = resolve_settings(choices.recipe, choices.model, choices.settings)
-        settings = settle_models(asked, english=(english := is_english(sample)))
-        self._features = Features.of_encoder(
-            str(settings.encoder or settings.model), choices.device
+        """The networks that a training with definitions uses, so that they read a text once."""
+        self._fields = list(sample[0])
+        settings = settle(
+            resolve_settings(choices.recipe, choices.model, choices.settings),
+            choices.recipe,
+            _defined("any", "There will be definitions."),
+            english=is_english(sample),
+            n_fields=len(self._fields),
         )
-        name = entailment_for(english=english) if asked.encoder == AUTO else None
-        self._entailment = deferred_entailment(name, choices.device) if name else None
-        self._searches: dict[tuple[str, ...], Search] = {}
+        encoder = str(settings.encoder or settings.model)
+        self._features = Features.of_encoder(encoder, choices.device)
+        self._entailment: Frozen[tuple[str, str]] | None = None
+        if settings.entailment:
+            with suppress(HandfulError):  # the page goes on without it, and a training says why
+                entailment = deferred_entailment(settings.entailment, choices.device)
+                entailment.compute([("Loading it now", "spares the first definition a wait.")])
+                self._entailment = entailment
         self._read: dict[tuple[str, ...], list[Floats]] = {}
-        self._candidates: _Candidates | None = None
+        self._searches: dict[tuple[str, ...], Search] = {}
+        self._scaled_on: object = None
+        self._turn: int | None = None
 
     def themes(
         self, candidates: Mapping[str, Record], novelty: Sequence[float] | None, seed: int
@@ -57,8 +63,7 @@ class LiveHead:
         """Each with its examples' keys. With ``novelty``, of the new texts alone."""
         records = list(candidates.values())
         embeddings = self._features.read(records, keep=True).embeddings
-        texts = [" | ".join(record.values()) for record in records]
-        key_by_text = dict(zip(texts, candidates, strict=True))
+        key_by_text = dict(zip(texts := _texts(records), candidates, strict=True))
         novel = None if novelty is None else np.array(novelty)
         return [
             {
@@ -71,104 +76,143 @@ class LiveHead:
             for theme in find_themes(texts, embeddings, novelty=novel, seed=seed)
         ]
 
-    def _blocks(self, records: Sequence[Record]) -> list[Floats]:
-        keys = [tuple(record.values()) for record in records]
-        if new := {k: x for k, x in zip(keys, records, strict=True) if k not in self._read}:
-            blocks = self._features.read(list(new.values()), keep=True)[0]
-            self._read |= {key: [block[row] for block in blocks] for row, key in enumerate(new)}
-        return [np.stack(rows) for rows in zip(*(self._read[k] for k in keys), strict=True)]
+    def refit(self, choices: Choices, now: Snapshot) -> Suggestions:
+        """If no answer has come since the last call, it reads some more of the definitions."""
+        keys, classes = np.array(list(now.candidates)), np.array(list(now.classes))
+        auto, evidence = self._auto_for(choices.task, now), self._evidence(choices, now)
+        texts = _texts([*now.candidates.values(), *evidence.data.records])
+        searches = self._searches_for(choices.task)
+        unfinished = _unfinished(searches, evidence.data.counts, texts[: len(keys)])
+        if unfinished and now.turn == self._turn:
+            search, examples = searches[unfinished[0]], evidence.named.of_class(unfinished[0])
+            search.read(search.next_texts(texts[: len(keys)], auto.features, examples))
+        self._turn = now.turn
 
-    def _scaled(self, candidates: Mapping[str, Record]) -> tuple[Scaling, Auto]:
-        if not self._candidates or self._candidates.keys != list(candidates):
-            records = list(candidates.values())
-            scaling = Scaling.of(blocks := self._blocks(records), len(records[0]))
-            self._candidates = _Candidates(list(candidates), scaling, Auto(scaling(blocks)))
-        return self._candidates.scaling, self._candidates.auto
+        guesses = evidence.guesses(
+            auto.features, {c: x.verdicts(texts) for c, x in searches.items()}
+        )
+        is_open = np.isin(keys, list(now.open))
+        picks = auto.pick(
+            evidence.labelled,
+            guesses,
+            n=_N_QUEUED,
+            generator=np.random.default_rng([choices.seed, now.turn]),
+            taken=np.flatnonzero(~is_open).tolist(),
+            pending=np.flatnonzero(is_open & (keys == now.shown)).tolist(),
+        )
+        found = Suggestions(keys[picks].tolist(), is_reading=bool(unfinished))
+        for label, ranking in zip(now.classes, guesses.ranking.T, strict=True):
+            if not np.isnan(ranking[0]):
+                is_refused = np.isin(keys, list(now.refused.get(label, ())))
+                rows = _likeliest(ranking, auto.features, is_open, is_refused)
+                found.likely[label] = keys[rows].tolist()
+        if guesses.probabilities is None:
+            return found
+        kind = evidence.data.kind
+        answers = kind.likeliest(guesses.probabilities)
+        found.guesses.update(
+            zip(now.candidates, (tuple(classes[x].tolist()) for x in answers), strict=True)
+        )
+        earlier = replace(now, labelled=now.labelled[: int(_EARLIER * len(now.labelled))])
+        before = kind.probabilities(self._evidence(choices, earlier).logits(auto.features))
+        return replace(found, agreement=_macro_f1(kind.likeliest(before), answers))
 
     def match(self, choices: Choices, now: Snapshot, label: int, definition: str) -> Matches:
         """Each call reads a few more texts: the likeliest, and those that have the label."""
-        scaling, _ = self._scaled(now.candidates)
-        labels = {key_of(record): own for record, own in now.labelled}
+        self._auto_for(choices.task, now)
+        has_label = {key_of(record): label in labels for record, labels in now.labelled}
         records = {**now.candidates, **{key_of(record): record for record, _ in now.labelled}}
-        keys, features = list(records), scaling(self._blocks(list(records.values())))
-        fields, name = list(records[keys[0]]), now.classes[label]
-        examples = scaling(self._blocks([dict.fromkeys(fields, definition.strip() or name)]))
-        is_open = np.array([x in now.open and x not in now.refused.get(label, ()) for x in keys])
-        (statements,) = statements_of(Task((name,), codebook=Codebook({name: definition})))
-        if not (self._entailment and statements and len(fields) == 1):
-            nearest = highest(features @ examples[0], np.flatnonzero(is_open), _N_LIKELY)
-            return Matches([keys[row] for row in nearest], [], [], 0, True, False)
+        keys, features = np.array(list(records)), self._scaled(list(records.values()))
+        is_open = np.isin(keys, list(now.open - now.refused.get(label, set())))
+        example = self._scaled([dict.fromkeys(self._fields, definition or now.classes[label])])
+        (statements,) = statements_of(_defined(now.classes[label], definition))
+        if not (self._entailment and statements):
+            nearest = highest(features @ example[0], np.flatnonzero(is_open), _N_LIKELY)
+            return Matches(keys[nearest].tolist(), [], [], 0, is_done=True, is_read=False)
 
-        search = self._searches.setdefault(tuple(statements), Search(self._entailment, statements))
-        texts = [record[fields[0]] for record in records.values()]
-        has, lacks = (
-            np.array([x in labels and (label in labels[x]) == y for x in keys])
-            for y in (True, False)
-        )
-        n, is_unread = max(_PAIRS_A_CALL // len(statements), 1), np.isnan(search.verdicts(texts))
-        checked = [row for row in np.flatnonzero(has)[-_N_CHECKED:] if is_unread[row]]
-        n_left = min(_N_SEARCHED, len(keys)) - np.count_nonzero(~is_unread)
-        search.read([texts[row] for row in checked[: n // 2]])
-        search.read_likeliest(
-            texts, features, examples, min(max(n_left, 0), n - len(checked[: n // 2]))
-        )
+        search, texts = self._search(statements), _texts(list(records.values()))
+        has, lacks = (np.array([has_label.get(key) is x for key in records]) for x in (True, False))
+        own = [texts[row] for row in np.flatnonzero(has)[::-1][:_N_CHECKED]]
+
+        def next_texts() -> list[str]:
+            unread = [x for x, y in zip(own, search.verdicts(own), strict=True) if np.isnan(y)]
+            searches_on = search.count_read(texts) < TEXTS_A_LABEL + len(own) - len(unread)
+            likeliest = search.next_texts(texts, features, example) if searches_on else []
+            return list(dict.fromkeys([*unread[: search.step // 2], *likeliest]))[: search.step]
+
+        search.read(next_texts())
         verdicts = search.verdicts(texts)
-
-        def clearest(values: Floats, among: Mask) -> list[str]:
-            return [keys[row] for row in highest(values, np.flatnonzero(among & (values > 0)))]
-
-        n_read = int(np.count_nonzero(~np.isnan(verdicts)))
-        is_done = n_read >= min(_N_SEARCHED, len(keys)) and len(checked) <= n // 2
         fits, missed, extra = (
-            clearest(verdicts, is_open),
-            clearest(-verdicts, has),
-            clearest(verdicts, lacks),
+            keys[highest(values, np.flatnonzero(among & (values > 0)))].tolist()
+            for values, among in ((verdicts, is_open), (-verdicts, has), (verdicts, lacks))
         )
-        return Matches(fits, missed, extra, n_read, is_done, True)
-
-    def refit(self, choices: Choices, now: Snapshot) -> Suggestions:
-        keys, records, classes = list(now.candidates), [*now.candidates.values()], [*now.classes]
-        scaling, auto = self._scaled(now.candidates)
-
-        def rows(pairs: Sequence[tuple[Record, Labels]]) -> Rows:
-            features = scaling(self._blocks([x for x, _ in pairs])) if pairs else auto.features[:0]
-            targets = np.array([[c in labels for c in classes] for _, labels in pairs], "f4")
-            return Rows(features, targets.reshape(len(pairs), len(classes)))
-
-        field, *others = records[0]  # a name cannot stand for a pair of texts
-        names = [] if others else choices.task.named_examples()
-        named = rows([*(({field: text}, (classes[c],)) for text, c in names), *now.seeds])
-        labelled, multi_label = rows(now.labelled), choices.task.multi_label
-        pending = [row for row, key in enumerate(keys) if key == now.shown]
-        taken = [row for row, key in enumerate(keys) if key not in now.open]
-        picks = auto.pick(
-            labelled, named, n=_N_QUEUED, multi_label=multi_label, taken=taken, pending=pending
+        return Matches(
+            fits, missed, extra, search.count_read(texts), is_done=not next_texts(), is_read=True
         )
-        # The first pick hunts for a rare class. With a refit after each answer, all would.
-        queue = np.roll(picks, -bool(now.turn % _HUNT_EVERY))
-        found = Suggestions([keys[row] for row in queue])
-        known = np.flatnonzero(labelled.targets.sum(0) + named.targets.sum(0))
-        if not len(known):
-            return found
-        scores = auto.scores(labelled, named)
-        guesses = _guesses(scores, multi_label)
-        scores[taken] = -np.inf
-        found.likely.update(
-            {classes[c]: [keys[x] for x in np.argsort(-scores[:, c])[:_N_LIKELY]] for c in known}
+
+    def _auto_for(self, task: Task, now: Snapshot) -> Auto:
+        """The features are scaled as in training: on the pool and the labels' names."""
+        named = named_records(task, self._fields)[0]
+        if self._scaled_on != (sources := (list(now.candidates), now.copies, named)):
+            blocks = self._blocks([*now.candidates.values(), *named])
+            self._scaling, self._scaled_on = Scaling.of(blocks, len(self._fields)), sources
+            copies = np.array([now.copies.get(key, 1) for key in now.candidates], float)
+            self._auto = Auto(self._scaling(blocks)[: len(copies)], copies)
+        return self._auto
+
+    def _evidence(self, choices: Choices, now: Snapshot) -> Evidence:
+        """A theme's examples stand beside the labels' names."""
+        records = [record for record, _ in now.labelled]
+        names = [tuple(now.classes[label] for label in labels) for _, labels in now.labelled]
+        examples = Examples(records, names, {}, [""] * len(records))
+        data = Data.of(examples, choices.task, balanced=True, seed=choices.seed)
+        named, targets = named_records(choices.task, self._fields)
+        of_seeds = [[label in labels for label in now.classes] for _, labels in now.seeds]
+        features = self._scaled([*named, *(record for record, _ in now.seeds)])
+        return Evidence(
+            data, self._scaled(records), Rows(features, np.vstack([targets, *of_seeds]))
         )
-        if len(known) > 1 and (now.labelled or not multi_label):
-            ids = np.array(classes)
-            found.guesses.update(zip(keys, (tuple(ids[x].tolist()) for x in guesses), strict=True))
-        if n_earlier := int(_EARLIER * len(now.labelled)):
-            earlier = Rows(labelled.features[:n_earlier], labelled.targets[:n_earlier])
-            before = _guesses(auto.scores(earlier, named), multi_label)
-            return replace(found, agreement=_macro_f1(before, guesses))
-        return found
+
+    def _searches_for(self, task: Task) -> dict[int, Search]:
+        """By the label's place in the task."""
+        statements = statements_of(task) if self._entailment and has_definitions(task) else []
+        return {place: self._search(own) for place, own in enumerate(statements) if own}
+
+    def _search(self, statements: Sequence[str]) -> Search:
+        assert self._entailment
+        return self._searches.setdefault(tuple(statements), Search(self._entailment, statements))
+
+    def _scaled(self, records: Sequence[Record]) -> Floats:
+        return self._scaling(self._blocks(records)) if records else self._auto.features[:0]
+
+    def _blocks(self, records: Sequence[Record]) -> list[Floats]:
+        keys = [tuple(record.values()) for record in records]
+        if new := {k: x for k, x in zip(keys, records, strict=True) if k not in self._read}:
+            blocks = self._features.read(list(new.values()), keep=True).arrays
+            self._read |= {key: [block[row] for block in blocks] for row, key in enumerate(new)}
+        return [np.stack(rows) for rows in zip(*(self._read[k] for k in keys), strict=True)]
 
 
-def _guesses(scores: Floats, multi_label: bool) -> Mask:
-    likeliest = np.arange(scores.shape[1]) == scores.argmax(1)[:, None]
-    return np.asarray(scores >= _YES if multi_label else likeliest)
+def _texts(records: Sequence[Record]) -> list[str]:
+    return [" | ".join(record.values()) for record in records]
+
+
+def _defined(name: str, definition: str) -> Task:
+    return Task((name,), codebook=Codebook({name: definition}))
+
+
+def _unfinished(searches: Mapping[int, Search], counts: Indices, texts: Sequence[str]) -> list[int]:
+    """The labels for which more texts are to be read, the one with fewest examples first."""
+    limit = texts_to_read([search.statements for search in searches.values()])
+    limit = min(limit, int(_SHARE_SEARCHED * len(texts)))
+    n_read = {place: search.count_read(texts) for place, search in searches.items()}
+    return sorted((x for x in searches if n_read[x] < limit), key=lambda x: (counts[x], n_read[x]))
+
+
+def _likeliest(ranking: Floats, features: Floats, is_open: Mask, is_refused: Mask) -> Indices:
+    """A text that was said not to have the label takes its like down with it."""
+    lowered = ranking - spread(features[is_refused], ranking[is_refused].clip(0), features)
+    return highest(lowered, np.flatnonzero(is_open & ~is_refused), _N_LIKELY)
 
 
 def _macro_f1(first: Mask, second: Mask) -> float:

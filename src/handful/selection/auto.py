@@ -1,33 +1,28 @@
 """The strategy ``auto``, on scaled frozen features. This needs no torch.
 
-The ridge head is a Gaussian process's mean, so it is known before a row is labelled how much its
-label will tell about the others (Yu, Bi and Tresp 2006). ``auto`` picks the row that tells most,
-again and again, weighted by the head's doubt about it and by how rare its likely class is.
+Of every four picks, one hunts for the class with fewest rows. Two are the rows that tell most
+about the others (see ``coverage``), weighted by the head's doubt about them. One is random: a
+head that a misleading name or one odd example has led astray never doubts the rows that it
+overlooks.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from numpy.random import Generator
 
-from handful.records import Floats, Indices
+from handful.records import Floats, Indices, Mask
 from handful.selection.coverage import Coverage, Space
+from handful.selection.guessing import Guesses
+from handful.selection.matching import highest
 
-_MAX_BATCHES, _CHOICES_PER_PICK = 64, 4
-_NOISE = 0.3  # the head's penalty
-_SHARPNESS = 7.0  # from the head's scores to logits
-_HUNTING_SHARE = 1 / 3
-_SHORTLIST = 0.01  # of the candidates: the likeliest of a class, among which a hunt picks
-
-
-class Rows(NamedTuple):
-    features: Floats  # (rows, width), scaled as the candidates are
-    targets: Floats  # (rows, classes): one-hot or multi-hot
+_CYCLE, _HUNTING_TURN, _RANDOM_TURN = 4, 0, 2
+# A hunt picks among the likeliest: this share of the candidates, or a quarter of an equal share.
+_SHORTLIST = 0.01
+_MAX_BATCHES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,100 +30,78 @@ class Auto:
     """Keep it for as long as the candidates stay the same: its first ``pick`` is the slowest."""
 
     features: Floats  # (candidates, width), as ``ridge.Scaling`` gives them
-    copies: Floats | None = None  # the rows of the pool that each stands for
+    copies: Floats  # (candidates,): the rows of the pool that each stands for
 
     def pick(
         self,
-        labelled: Rows,
-        named: Rows,
+        labelled: Floats,
+        guesses: Guesses,
         *,
         n: int,
-        multi_label: bool = False,
+        generator: Generator,
         wanted: Sequence[int] = (),
         taken: Sequence[int] = (),
         pending: Sequence[int] = (),
-        guesses: tuple[Floats, Floats] | None = None,
     ) -> Indices:
         """Up to ``n`` candidates that are not ``taken``, in the order in which to label them.
 
-        ``named`` are the classes' names and descriptions. Every pick hunts for one of the
-        ``wanted`` classes, if there are any. ``guesses`` are a model's probabilities and its
-        rows of each class, to go by in place of a head's. ``pending`` are about to be labelled.
+        ``labelled`` are those rows' features, and ``pending`` are candidates about to join them.
+        Every pick hunts for one of the ``wanted`` classes, if there are any.
         """
-        counts = labelled.targets.sum(0)
-        scores = self.scores(labelled, named)
-        is_known = counts + named.targets.sum(0) > 0
-        worth: Floats = np.ones(len(scores))
-        if guesses:
-            scores, counts = guesses[0], np.maximum(counts, guesses[1])
-            is_known, worth = counts > 0, _worth(scores, counts, multi_label)
-        elif np.count_nonzero(counts) >= 2 - multi_label:
-            logits = _SHARPNESS * scores
-            chances = expit(logits - _SHARPNESS / 3) if multi_label else softmax(logits, axis=1)
-            worth = _worth(chances, counts, multi_label)
+        free = ~np.isin(range(len(self.features)), [*taken, *pending])
+        turns = (len(labelled) + len(pending) + np.arange(min(n, free.sum()))) % _CYCLE
+        hunts = _plan_hunts(guesses, turns, wanted)
+        random_places = np.flatnonzero((turns == _RANDOM_TURN) & (not wanted))
+        picks = np.full(len(turns), -1)
+        picks[random_places] = self._draw(free, len(random_places), generator)
+        free[picks[random_places]] = False
 
-        free = ~np.isin(range(len(scores)), [*taken, *pending])
-        n = min(n, int(free.sum()))
-        hunts = _plan_hunts(counts, is_known, wanted, n)
-        coverage = Coverage(self._space, labelled.features)
-        coverage.add(list(pending))
-        picks: list[int] = []
-        size = max(math.ceil(n / _MAX_BATCHES), 1)
-        for start in range(0, n, size):
-            batch, values, shortlists = hunts[start : start + size], coverage.gains() * worth, {}
-            for hunted, count in Counter(batch).items():
-                among = np.flatnonzero(free)
-                if hunted is not None:
-                    n_likeliest = max(round(_SHORTLIST * len(free)), size)
-                    among = _highest(scores[:, hunted], among, n_likeliest)
-                shortlists[hunted] = _highest(values, among, _CHOICES_PER_PICK * count + size)
-            picks += coverage.take([shortlists[hunted] for hunted in batch], worth)
-            free[picks] = False
-        return np.array(picks, int)
+        coverage, worth = Coverage(self._space, labelled), _worth(guesses)
+        coverage.add([*pending, *picks[random_places]])
+        places, size = np.flatnonzero(picks < 0), max(math.ceil(len(picks) / _MAX_BATCHES), 1)
+        share = min(_SHORTLIST, 1 / 4 / max(len(guesses.counts), 1))
+        n_likeliest = max(round(share * len(free)), 1)
+        for batch in (places[start : start + size] for start in range(0, len(places), size)):
+            if hunting := [place for place in batch if place in hunts]:
+                values = coverage.gains() * worth
+                for place in hunting:
+                    ranking = guesses.ranking[:, hunts[place]]
+                    likeliest = highest(ranking, np.flatnonzero(free), n_likeliest)
+                    picks[place] = likeliest[values[likeliest].argmax()]
+                    free[picks[place]] = False
+                coverage.add(picks[hunting].tolist())
+            if others := [place for place in batch if place not in hunts]:
+                picks[others] = coverage.take(len(others), np.flatnonzero(free), worth)
+                free[picks[others]] = False
+        return picks
 
-    def scores(self, labelled: Rows, named: Rows) -> Floats:
-        """(candidates, classes): the head's or, with no labelled row, likeness to the names."""
-        if not len(labelled.features):
-            likeness = self.features @ named.features.T
-            return np.asarray(likeness @ named.targets)
-        rows, targets = (np.vstack(part) for part in zip(labelled, named, strict=True))
-        sizes = np.maximum(labelled.targets.sum(0), 1)
-        weights = np.maximum(labelled.targets @ (1 / sizes), 1 / len(labelled.targets))
-        weights = np.hstack([weights / weights.mean(), np.ones(len(named.targets))])
-        inverse = np.linalg.inv(rows @ rows.T + 100.0 + np.diag(_NOISE / weights))
-        dual = inverse @ targets
-        scores = self.features @ (rows.T @ dual.astype("f4")) + 100 * dual.sum(0)
-        return np.asarray(scores)
+    def _draw(self, free: Mask, n: int, generator: Generator) -> Indices:
+        """Each candidate's chance is in proportion to its copies."""
+        return highest(self.copies / generator.exponential(size=len(free)), np.flatnonzero(free), n)
 
     @cached_property
     def _space(self) -> Space:
-        copies = np.ones(len(self.features)) if self.copies is None else self.copies
-        return Space(self.features, copies)
+        return Space.of(self.features, self.copies)
 
 
-def _highest(values: Floats, among: Indices, n: int) -> Indices:
-    return among[np.argsort(-values[among], kind="stable")[:n]]
+def _worth(guesses: Guesses) -> Floats:
+    """For each row, the sum over the classes of p (1 - p) / (the class's labelled rows + 2)."""
+    if (chances := guesses.probabilities) is None:
+        return np.ones(len(guesses.ranking))
+    return np.asarray((chances * (1 - chances)) @ (1 / (guesses.counts + 2)))
 
 
-def _worth(probabilities: Floats, counts: Floats, multi_label: bool) -> Floats:
-    """How much each row is in doubt, times the square of how rare its class is likely to be."""
-    rarity = 1 / (counts + 2)
-    if multi_label:
-        return np.asarray((probabilities * (1 - probabilities)) @ rarity) ** 2
-    second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    return np.asarray((1 - first + second) * (probabilities @ rarity) ** 2)
+def _plan_hunts(guesses: Guesses, turns: Indices, wanted: Sequence[int]) -> dict[int, int]:
+    """The class that each hunt looks for, by its place. The class with fewest rows comes next.
 
-
-def _plan_hunts(
-    counts: Floats, is_known: Floats, wanted: Sequence[int], n: int
-) -> list[int | None]:
-    """For each pick, the class to look for, or None. The class with fewest rows comes next."""
+    Unless it is ``wanted``, a class that has half of an equal share of the rows is left alone.
+    """
+    counts, is_known = guesses.counts.copy(), ~np.isnan(guesses.ranking[0])
     hunted = [c for c in wanted or range(len(counts)) if is_known[c]]
-    share, counts = 1 if wanted else _HUNTING_SHARE, counts.copy()
-    enough = np.inf if wanted else (counts.sum() + n) / max(len(counts), 1) / 2
-    hunts: list[int | None] = [None] * n
-    for place in range(0, n if hunted else 0, round(1 / share)):
-        if counts[rarest := min(hunted, key=counts.__getitem__)] < enough:
-            hunts[place] = rarest
+    enough = np.inf if wanted else (counts.sum() + len(turns)) / max(len(counts), 1) / 2
+    hunts = {}
+    for place in np.flatnonzero((turns == _HUNTING_TURN) | bool(wanted)):
+        if hunted and counts[rarest := min(hunted, key=counts.__getitem__)] < enough:
+            hunts[int(place)] = rarest
             counts[rarest] += 1
     return hunts

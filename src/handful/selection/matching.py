@@ -14,6 +14,10 @@ from handful.backbones.frozen import Frozen
 from handful.records import Floats, Indices
 from handful.training.ridge import PENALTY
 
+TEXTS_A_LABEL = 160
+# A pass reads one text with one statement. A step's take about a second.
+_PASSES_A_STEP, _PASSES_IN_ALL = 16, 800
+
 
 @dataclass(frozen=True, eq=False)
 class Search:
@@ -23,35 +27,42 @@ class Search:
     statements: Sequence[str]
     _verdicts: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def step(self) -> int:
+        """How many texts to read at a time."""
+        return _PASSES_A_STEP // len(self.statements)
+
     def verdicts(self, texts: Sequence[str]) -> Floats:
         """The statements' mean log-odds of being true, or NaN for a text that is still unread."""
         return np.array([self._verdicts.get(text, np.nan) for text in texts])
+
+    def count_read(self, texts: Sequence[str]) -> int:
+        return sum(text in self._verdicts for text in texts)
 
     def read(self, texts: Sequence[str]) -> None:
         if pairs := [(text, statement) for text in texts for statement in self.statements]:
             verdicts = self.entailment.embed(pairs).reshape(len(texts), -1).mean(1)
             self._verdicts.update(zip(texts, verdicts.tolist(), strict=True))
 
-    def read_likeliest(
-        self, texts: Sequence[str], features: Floats, examples: Floats, n: int
-    ) -> None:
-        """Read ``n`` more. ``examples`` are the features of what is known to fit."""
-        verdicts = self.verdicts(texts)
-        rows = highest(
-            likeness(features, examples, verdicts), np.flatnonzero(np.isnan(verdicts)), n
-        )
-        self.read([texts[row] for row in rows])
+    def next_texts(self, texts: Sequence[str], features: Floats, examples: Floats) -> list[str]:
+        """A step's unread texts, the likeliest first. ``examples`` are features that should fit."""
+        is_read = ~np.isnan(verdicts := self.verdicts(texts))
+        known = np.hstack([np.ones(len(examples)), expit(verdicts[is_read])])
+        chances = spread(np.vstack([examples, features[is_read]]), known, features)
+        return [texts[row] for row in highest(chances, np.flatnonzero(~is_read), self.step)]
 
 
-def likeness(features: Floats, examples: Floats, verdicts: Floats) -> Floats:
-    """A ridge's guess at each text's chance of fitting, from the examples and the verdicts so far.
+def texts_to_read(statements: Sequence[Sequence[str]]) -> int:
+    """For each of these labels, so that many labels take no longer than five."""
+    return min(_PASSES_IN_ALL // max(sum(map(len, statements)), 1), TEXTS_A_LABEL)
 
-    The features are centred, so a text that is like none of those gets 0.
+
+def spread(rows: Floats, values: Floats, features: Floats) -> Floats:
+    """The ``values`` of some ``rows``, carried over to other texts by a ridge regression.
+
+    The features are centred, so a text that is like none of the rows gets 0.
     """
-    is_read = ~np.isnan(verdicts)
-    rows = np.vstack([examples, features[is_read]])
-    targets = np.hstack([np.ones(len(examples)), expit(verdicts[is_read])])
-    dual = np.linalg.solve(rows @ rows.T + PENALTY * np.eye(len(rows)), targets)
+    dual = np.linalg.solve(rows @ rows.T + PENALTY * np.eye(len(rows)), values)
     return np.asarray(features @ (dual.astype(rows.dtype) @ rows))
 
 

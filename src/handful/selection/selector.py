@@ -181,7 +181,7 @@ class Selector:
             *models,
             labelled=self._labelled,
             wanted=wanted,
-            copies=drawn.weights,
+            weights=drawn.weights,
         )
         if "logits" in used and task.prompt_set is None and signals.task.prompt_set:
             note(f"Using the {signals.task.prompt_set.name} prompts. Choose others with --prompts.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
@@ -12,16 +12,19 @@ from scipy.special import softmax
 from handful._util.cluster import Cluster
 from handful._util.outputs import staged
 from handful._util.progress import track
-from handful.defaults import ENCODER, SMALL_ENCODER
-from handful.model.features import Blocks, Features, deferred_encoder
+from handful.defaults import ENCODER, SEED, SMALL_ENCODER
+from handful.errors import HandfulError
+from handful.model.features import Blocks, Features, deferred_encoder, deferred_entailment
 from handful.model.predictions import predict
 from handful.records import Examples, Floats, Label, Record
-from handful.selection.auto import Rows
+from handful.selection.guessing import Evidence, Guesses, Rows, named_records
+from handful.selection.matching import Search, texts_to_read
 from handful.storage.manifest import MANIFEST
 from handful.task import Task
 from handful.task.language import is_english, model_for
+from handful.task.statements import has_definitions, statements_of
 from handful.training.data import Data
-from handful.training.recipes import AUTO, resolve_settings, settle_models
+from handful.training.recipes import AUTO, entailment_for, resolve_settings, settle_models
 from handful.training.ridge import Scaling
 
 if TYPE_CHECKING:
@@ -42,7 +45,7 @@ class Signals:
     file: Path | None = None  # keeps the logits and features for another time
     labelled: Examples | None = None
     wanted: Sequence[Label] = ()  # the classes to look for
-    copies: Sequence[float] | None = None  # the pool's rows that each record stands for
+    weights: Sequence[float] = ()  # the pool's rows that each record stands for, if not one
 
     def __post_init__(self) -> None:
         self._english, self._asked = is_english(self.records), self.task
@@ -86,41 +89,75 @@ class Signals:
         """(candidates, width): the head's features, scaled."""
         return self._frozen[0]
 
-    @cached_property
-    def guidance(self) -> dict[str, Any]:
-        """What is known of the classes, as ``Auto.pick`` takes it."""
-        task, trained, guesses = self._asked, self.trained, None
-        targets = np.zeros((0, len(task.labels)), np.float32)
-        if self.labelled:
-            targets = Data.of(self.labelled, task, balanced=False, seed=0).targets
-        # A model has its say unless the labelled rows know more than it did.
-        if (
-            trained
-            and set(trained.labels) >= set(task.labels)
-            and len(targets) <= sum(trained.counts)
-        ):
-            columns = [trained.labels.index(label) for label in task.labels]
-            guesses = self.probabilities[:, columns], np.array(trained.counts, float)[columns]
-        of_names = np.eye(len(task.labels), dtype="f4")[[target for _, target in self._named]]
-        return {
-            "labelled": Rows(self._frozen[1], targets),
-            "named": Rows(self._frozen[2], of_names),
-            "multi_label": task.multi_label,
-            "wanted": [task.labels.index(label) for label in self.wanted],
-            "guesses": guesses,
-        }
+    @property
+    def copies(self) -> Floats:
+        return np.array(self.weights or np.ones(len(self.records)))
+
+    @property
+    def labelled_features(self) -> Floats:
+        return self._frozen[1]
+
+    @property
+    def wanted_classes(self) -> list[int]:
+        return [self._asked.labels.index(label) for label in self.wanted]
 
     @cached_property
-    def _named(self) -> list[tuple[Record, int]]:
-        """A name cannot stand for a pair of texts."""
-        field, *others = self.records[0]
-        return [] if others else [({field: t}, c) for t, c in self._asked.named_examples()]
+    def guesses(self) -> Guesses:
+        """A trained model has its say, unless the labelled rows know more than it did."""
+        labels, trained, data = self._asked.labels, self.trained, self._data
+        if trained and set(trained.labels) >= set(labels) and len(data.records) <= trained.n_rows:
+            columns = [trained.labels.index(label) for label in labels]
+            counts = np.maximum(data.counts, np.array(trained.counts, float)[columns])
+            return Guesses(counts, self.probabilities[:, columns], self.probabilities[:, columns])
+        named = Rows(self._frozen[2], self._named[1])
+        return Evidence(data, self._frozen[1], named).guesses(self.frozen, self._verdicts(named))
+
+    def _verdicts(self, named: Rows) -> dict[int, Floats]:
+        """By class. The answers so far play no part, so a later round finds them in the cache."""
+        name = entailment_for(english=self._english)
+        if self.encoder or not (name and has_definitions(self._asked) and len(named.targets)):
+            return {}
+        statements = dict(enumerate(statements_of(self._asked)))
+        asked = {c: statements[c] for c in self.wanted_classes or statements if statements[c]}
+        entailment, n_texts = (
+            deferred_entailment(name, self.device),
+            texts_to_read([*asked.values()]),
+        )
+        texts = [
+            text for record in (*self.records, *self._data.records) for text in record.values()
+        ]
+        features, verdicts = np.vstack(self._frozen[:2]), {}
+        with track("Looking for each definition's texts", len(asked) * n_texts) as advance:
+            for column, own in asked.items():
+                search = Search(entailment, own)
+                for n_left in range(n_texts, 0, -search.step):
+                    try:
+                        search.read(
+                            search.next_texts(texts, features, named.of_class(column))[:n_left]
+                        )
+                    except HandfulError as error:
+                        raise HandfulError(
+                            f"{error} Or do without it: --encoder {ENCODER}."
+                        ) from error
+                    advance(min(n_left, search.step))
+                verdicts[column] = search.verdicts(texts)
+        return verdicts
+
+    @cached_property
+    def _data(self) -> Data:
+        return Data.of(
+            self.labelled or Examples([], [], {}, []), self._asked, balanced=True, seed=SEED
+        )
+
+    @cached_property
+    def _named(self) -> tuple[list[Record], Floats]:
+        return named_records(self._asked, list(self.records[0]))
 
     @cached_property
     def _frozen(self) -> list[Floats]:
         """Of the candidates, the labelled rows and the names."""
-        labelled = self.labelled.records if self.labelled else []
-        records = [*self.records, *labelled, *(record for record, _ in self._named)]
+        labelled = self._data.records
+        records = [*self.records, *labelled, *self._named[0]]
         features = self.trained.features if self.trained else None
         if self.encoder or not self.trained:
             name = self.encoder or model_for(ENCODER, english=self._english)
@@ -129,7 +166,7 @@ class Signals:
             blocks, n_sparse, *_ = read_pool(features, records)
         else:
             blocks, n_sparse = [replace(self, records=records, file=None).features.mean(1)], 0
-        scaling = Scaling.of([block[: len(self.records)] for block in blocks], n_sparse)
+        scaling = Scaling.of(blocks, n_sparse)
         return np.split(scaling(blocks), np.cumsum([len(self.records), len(labelled)]))
 
     def _scores(self, *, with_features: bool) -> list[Floats]:

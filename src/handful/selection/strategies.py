@@ -7,7 +7,7 @@ A strategy's positional parameters name the attributes of ``Signals`` that it re
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -21,6 +21,7 @@ from sklearn.preprocessing import normalize
 
 from handful.records import Floats, Indices
 from handful.selection.auto import Auto
+from handful.selection.guessing import Guesses
 
 N_CLUSTERS = 8
 N_DRAWS = 1000
@@ -61,9 +62,17 @@ def contrastive_scores(features: Floats, logits: Floats) -> Floats:
 
 
 def auto(
-    frozen: Floats, copies: Any, guidance: Mapping[str, Any], *, n: int, generator: Generator
+    frozen: Floats,
+    copies: Floats,
+    labelled_features: Floats,
+    guesses: Guesses,
+    wanted_classes: Sequence[int],
+    *,
+    n: int,
+    generator: Generator,
 ) -> Indices:
-    return Auto(frozen, copies and np.array(copies)).pick(**guidance, n=n)
+    asked = Auto(frozen, copies)
+    return asked.pick(labelled_features, guesses, n=n, generator=generator, wanted=wanted_classes)
 
 
 def at_random(*, n: int, generator: Generator) -> Indices:
