@@ -10,7 +10,8 @@ from handful.selection.frozen import embeddings_in
 import handful
 from benchmarks import common, tasks
 from benchmarks.reuse import reuse_features
-from benchmarks.selecting import source
+from handful import defaults
+from handful.model.features import deferred_encoder
 from handful.records import Floats
 from handful.selection.grouping import Theme, find_themes
 
@@ -23,7 +24,10 @@ CATCH_ALLS = ("out of scope", "other useful information", "miscellaneous")
 
 def draw(data: Path, task: str, seed: int) -> tuple[list[str], Floats, Floats, list[bool]]:
     """A file's texts, their embeddings and novelty, and which are of the withheld class."""
-    pool, test, features = source(data, task)
+    pool, test = (tasks.read(data, task, part) for part in ("pool", "test"))
+    n_pool, n_test = (2000, 1000) if task == "banking77" else (1250, tasks.TEST_ROWS)
+    random.Random(0).shuffle(pool)
+    pool, test = pool[:n_pool], random.Random(0).sample(test, min(n_test, len(test)))
     sizes, generator = Counter(common.labels(pool + test)), random.Random(seed)
     names = generator.sample(sorted(sizes), len(sizes))
     new = next(x for x in names if sizes[x] >= MIN_NEW_ROWS and x not in CATCH_ALLS)
@@ -33,8 +37,8 @@ def draw(data: Path, task: str, seed: int) -> tuple[list[str], Floats, Floats, l
     rows = generator.sample([x for x in pool + test if x["label"] == new], n_new)
     rows += rest[: 9 * n_new]
     model = handful.Classifier(recipe="fast").fit(tasks.texts(labelled), common.labels(labelled))
-    embeddings = embeddings_in(features.read(common.records(rows))[0], 1)
     texts = tasks.texts(rows)
+    embeddings = deferred_encoder(defaults.ENCODER, None).embed(texts)
     return texts, embeddings, model.novelty(texts), [row["label"] == new for row in rows]
 
 

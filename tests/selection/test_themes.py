@@ -58,7 +58,9 @@ def test_no_two_themes_have_one_label():
 def test_only_what_is_new_is_grouped():
     novelty = np.r_[np.full(60, 0.4), np.full(20, 0.97)]
     (new,) = find_themes(["a text"] * 80, blobs(60, 20), n=1, novelty=novelty)
-    assert new.rows == list(range(60, 80))
+    assert (new.rows, new.is_new) == (list(range(60, 80)), True)
+    (ordinary,) = find_themes(["a text"] * 80, blobs(60, 20), n=1, novelty=np.linspace(0, 1, 80))
+    assert (ordinary.size, ordinary.is_new) == (16, False)
     assert find_themes(["a text"] * 80, blobs(60, 20), novelty=np.full(80, 0.4)) == []
 
 
@@ -87,7 +89,7 @@ def test_a_large_pool_is_sampled_and_one_text_is_one_theme(tiny, caplog):
     assert sum(len(theme["rows"]) for theme in found) == 9 < sum(x["size"] for x in found)
     assert "a random 9 texts" in caplog.text
     expected = {"size": 1, "keywords": ["soup"], "examples": ["the soup"], "rows": [0]}
-    expected |= {"label": "soup", "description": "The text is about soup."}
+    expected |= {"label": "soup", "description": "The text is about soup.", "is_new": False}
     assert handful.themes(["the soup"], n=5, encoder=tiny()) == [expected]
 
 

@@ -16,7 +16,7 @@ from handful.errors import command_line, note, plural
 from handful.tables import ReadOptions
 
 _COUNT = "The most groups to make. By default, up to 20, by the number of texts."
-_MODEL = "Group only the texts that are new to this model or export."
+_MODEL = "Group only the texts that this model or export finds unfamiliar."
 _CANDIDATES = f"How many texts to read, or 'all'. By default, a random {defaults.MAX_CANDIDATES:,}."
 _OUTPUT = "Also write a draft codebook, as .xlsx or .csv, to edit and give to --task."
 _EXAMPLE_WIDTH = 110
@@ -44,13 +44,15 @@ def themes(
 
     finder = ThemeFinder(n, model, candidates, encoder, device, seed)
     found = themes_in_file(finder, pool, options, output)
-    if not found:
-        note("No group of texts is new to the model.")
+    if model and not any(theme.is_new for theme in found):
+        rest = " These are the least familiar texts, of which any file has some." if found else ""
+        note(f"No group of texts is clearly new to the model.{rest}")
     if as_json:
         show(json.dumps([asdict(theme) for theme in found], indent=2))
         return
     for number, theme in enumerate(found, start=1):
-        show(f"{number}. {', '.join(theme.keywords)} ({plural(theme.size, 'row')})")
+        size = plural(theme.size, "row") + (", new" if theme.is_new else "")
+        show(f"{number}. {', '.join(theme.keywords)} ({size})")
         show("".join(f"     {_one_line(text)}\n" for text in theme.examples))
     if found:
         words = ["POOL" if pool == STANDARD_STREAM else pool, "--task", output or "CODEBOOK"]

@@ -68,6 +68,7 @@ class LiveHead:
         return [
             {
                 "share": theme.size / len(texts),
+                "is_new": theme.is_new,
                 "label": theme.label,
                 "description": theme.description,
                 "keywords": theme.keywords,

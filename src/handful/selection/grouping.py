@@ -20,7 +20,8 @@ _N_KEYWORDS = 6
 _N_EXAMPLES = 3
 _N_DESCRIBING = 3  # keywords
 _KEYWORD_LENGTH = 40
-_NEW = 0.8  # the novelty from which a text counts as new
+_UNFAMILIAR = 0.8  # a novelty that a fifth of ordinary texts reach. Their groups' mean is about 0.9
+_NEW_NOVELTY, _NEW_TEXTS = 0.95, 5  # a group that is clearly new has at least both
 _REPEATED_ROWS, _REPEATED_SHARE = 5, 0.01  # a much-repeated text has at least both
 _CHARACTERS_READ = 5000
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so pairs of signs stand in.
@@ -38,6 +39,7 @@ class Theme:
     keywords: list[str]
     examples: list[str]
     rows: list[int]  # positions among the texts
+    is_new: bool  # clearly so, to a model
 
 
 def find_themes(
@@ -50,14 +52,14 @@ def find_themes(
     taken: Sequence[Label] = (),
     seed: int = 0,
 ) -> list[Theme]:
-    """Up to ``n`` groups of distinct texts, largest first. With ``novelty``, of the new ones alone.
+    """Up to ``n`` groups of distinct texts, largest first. With ``novelty``, of unfamiliar ones.
 
     ``copies`` are the rows that each text stands for. Much-repeated texts, such as "No comment",
     share no group with ordinary ones. No theme's label is one of those ``taken``.
     """
     copies = np.ones(len(texts)) if copies is None else copies
     points = normalize(embeddings - embeddings.mean(0))
-    rows = np.arange(len(texts)) if novelty is None else np.flatnonzero(novelty >= _NEW)
+    rows = np.arange(len(texts)) if novelty is None else np.flatnonzero(novelty >= _UNFAMILIAR)
     if not len(rows):
         return []
     is_repeated = copies >= max(_REPEATED_ROWS, _REPEATED_SHARE * copies.sum())
@@ -80,7 +82,9 @@ def find_themes(
         label = _free_name(keywords, [*taken, *(theme.label for theme in found)])
         description = (frame if english and names else "{}").format(", ".join(names))
         size = round(copies[group].sum())
-        found.append(Theme(label, description, size, keywords, examples, group.tolist()))
+        mean = 0.0 if novelty is None else float(novelty[group].mean())
+        is_new = mean >= _NEW_NOVELTY and size >= _NEW_TEXTS
+        found.append(Theme(label, description, size, keywords, examples, group.tolist(), is_new))
     return found
 
 

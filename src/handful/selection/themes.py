@@ -46,7 +46,8 @@ def themes(
     Args:
         texts: The pool, in any form that ``Classifier`` takes.
         n: The most groups to make. By default, up to 20, by the number of texts.
-        model: A trained model's or an export's folder. Only texts that are new to it are grouped.
+        model: A trained model's or an export's folder. Only the texts that it finds unfamiliar
+            are grouped. Any pool has some, so ``is_new`` marks the groups that are clearly new.
         candidates: How many distinct texts to read, as a random sample of the pool, or ``"all"``.
         encoder: The sentence encoder that reads the pool, by name or folder.
         device: ``"cpu"``, ``"cuda"`` or ``"mps"``. By default, the fastest present.
