@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from handful.selection.frozen import embeddings_in
 
 import handful
 from benchmarks import common, tasks

@@ -14,7 +14,7 @@ from handful.labelling.pool import key_of
 from handful.labelling.suggestions import Snapshot
 from handful.model.features import Features
 from handful.records import Examples
-from handful.selection.matching import texts_to_read
+from handful.selection.matching import Search, texts_to_read
 from handful.selection.signals import Signals
 from handful.tables import read_task
 from handful.training.data import Data
@@ -56,7 +56,7 @@ def test_the_reading_is_bounded_and_a_later_round_adds_none(calls, monkeypatch):
     assert sum(len(pairs) for _, pairs in passes) == 60
     handful.select(POOL, n=6, task=task, labelled=first, labelled_as=[*SUBJECTS] * 2)
     assert sum(len(pairs) for _, pairs in passes) == 60
-    assert texts_to_read([["one", "two"]] * 10) == 3
+    assert texts_to_read([Search(None, ["one", "two"])] * 10) == 3
 
 
 @pytest.mark.usefixtures("tiny_defaults")

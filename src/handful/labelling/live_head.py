@@ -204,8 +204,7 @@ def _defined(name: str, definition: str) -> Task:
 
 def _unfinished(searches: Mapping[int, Search], counts: Indices, texts: Sequence[str]) -> list[int]:
     """The labels for which more texts are to be read, the one with fewest examples first."""
-    limit = texts_to_read([search.statements for search in searches.values()])
-    limit = min(limit, int(_SHARE_SEARCHED * len(texts)))
+    limit = min(texts_to_read(searches.values()), int(_SHARE_SEARCHED * len(texts)))
     n_read = {place: search.count_read(texts) for place, search in searches.items()}
     return sorted((x for x in searches if n_read[x] < limit), key=lambda x: (counts[x], n_read[x]))
 

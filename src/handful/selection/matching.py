@@ -4,12 +4,13 @@ That model is slow, and reads a text once for each statement. So it is asked fir
 nearest to the definition, and then about those most like the ones that it has found to fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
 
+from handful._util.progress import Advance
 from handful.backbones.frozen import Frozen
 from handful.records import Floats, Indices
 from handful.training.ridge import PENALTY
@@ -44,6 +45,14 @@ class Search:
             verdicts = self.entailment.embed(pairs).reshape(len(texts), -1).mean(1)
             self._verdicts.update(zip(texts, verdicts.tolist(), strict=True))
 
+    def read_likeliest(
+        self, texts: Sequence[str], features: Floats, examples: Floats, n: int, advance: Advance
+    ) -> None:
+        """``n`` more texts, a step at a time. ``advance`` gets texts."""
+        for n_left in range(n, 0, -self.step):
+            self.read(self.next_texts(texts, features, examples)[:n_left])
+            advance(min(n_left, self.step))
+
     def next_texts(self, texts: Sequence[str], features: Floats, examples: Floats) -> list[str]:
         """A step's unread texts, the likeliest first. ``examples`` are features that should fit."""
         is_read = ~np.isnan(verdicts := self.verdicts(texts))
@@ -52,9 +61,10 @@ class Search:
         return [texts[row] for row in highest(chances, np.flatnonzero(~is_read), self.step)]
 
 
-def texts_to_read(statements: Sequence[Sequence[str]]) -> int:
-    """For each of these labels, so that many labels take no longer than five."""
-    return min(_PASSES_IN_ALL // max(sum(map(len, statements)), 1), TEXTS_A_LABEL)
+def texts_to_read(searches: Iterable[Search]) -> int:
+    """For each of them, so that many labels take no longer than five."""
+    n_statements = sum(len(search.statements) for search in searches)
+    return min(_PASSES_IN_ALL // max(n_statements, 1), TEXTS_A_LABEL)
 
 
 def spread(rows: Floats, values: Floats, features: Floats) -> Floats:

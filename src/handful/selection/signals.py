@@ -117,31 +117,18 @@ class Signals:
         name = entailment_for(english=self._english)
         if self.encoder or not (name and has_definitions(self._asked) and len(named.targets)):
             return {}
-        statements = dict(enumerate(statements_of(self._asked)))
-        asked = {c: statements[c] for c in self.wanted_classes or statements if statements[c]}
-        entailment, n_texts = (
-            deferred_entailment(name, self.device),
-            texts_to_read([*asked.values()]),
-        )
-        texts = [
-            text for record in (*self.records, *self._data.records) for text in record.values()
-        ]
-        features, verdicts = np.vstack(self._frozen[:2]), {}
-        with track("Looking for each definition's texts", len(asked) * n_texts) as advance:
-            for column, own in asked.items():
-                search = Search(entailment, own)
-                for n_left in range(n_texts, 0, -search.step):
-                    try:
-                        search.read(
-                            search.next_texts(texts, features, named.of_class(column))[:n_left]
-                        )
-                    except HandfulError as error:
-                        raise HandfulError(
-                            f"{error} Or do without it: --encoder {ENCODER}."
-                        ) from error
-                    advance(min(n_left, search.step))
-                verdicts[column] = search.verdicts(texts)
-        return verdicts
+        entailment, statements = deferred_entailment(name, self.device), statements_of(self._asked)
+        columns = self.wanted_classes or range(len(statements))
+        searches = {c: Search(entailment, statements[c]) for c in columns if statements[c]}
+        texts = [text for x in (*self.records, *self._data.records) for text in x.values()]
+        features, n_texts = np.vstack(self._frozen[:2]), texts_to_read(searches.values())
+        try:
+            with track("Looking for each definition's texts", len(searches) * n_texts) as advance:
+                for column, search in searches.items():
+                    search.read_likeliest(texts, features, named.of_class(column), n_texts, advance)
+        except HandfulError as error:
+            raise HandfulError(f"{error} Or do without it: --encoder {ENCODER}.") from error
+        return {column: search.verdicts(texts) for column, search in searches.items()}
 
     @cached_property
     def _data(self) -> Data:

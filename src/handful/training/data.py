@@ -81,6 +81,8 @@ def balancing_weights(targets: Floats) -> Floats:
 
 def rarest_labels(targets: Floats) -> list[int]:
     """Each row's class: the rarest of its labels, or -1 if it has none."""
+    if not targets.size:
+        return [-1] * len(targets)
     sizes = np.where(targets > 0, targets.sum(0), np.inf)
     return list(np.where(targets.any(1), sizes.argmin(1), -1).tolist())
 
