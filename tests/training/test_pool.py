@@ -163,3 +163,16 @@ def test_selecting_training_and_predicting_read_each_text_once(
     texts, labels = ([each[row] for row in rows] for each in (POOL, POOL_LABELS))
     classifier.fit(texts, labels, pool=POOL).predict(POOL)
     assert sorted(text for _, own in readings for text in own) == sorted({*POOL, *LABELS})
+
+
+@pytest.mark.filterwarnings("ignore:Only one row")
+def test_a_class_with_one_row_is_still_predicted_for_its_likeliest_texts(make_fast):
+    generator = np.random.default_rng(0)
+
+    def texts(letters, count):
+        return ["".join(generator.choice(list(letters), 30)) for _ in range(count)]
+
+    pool, rows = texts("abcd", 60) + texts("bcde", 340), texts("abcd", 1) + texts("bcde", 31)
+    classifier = make_fast({"encoder": None}).fit(rows, ["risk"] + ["no risk"] * 31, pool=pool)
+    found = classifier.predict(pool) == "risk"
+    assert found[:60].sum() > max(5, 3 * found[60:].sum())

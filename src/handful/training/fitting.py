@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from handful._util.sampling import draw_candidates
 from handful.backbones.devices import cpu_if_too_large, pick_device
@@ -31,8 +32,10 @@ from handful.training.novelty import fit_novelty
 from handful.training.pool import (
     assumed_shares,
     pool_shares,
+    pull_of_shares,
     sample_pool,
     shares_from_names,
+    with_rare_classes_heard,
 )
 from handful.training.prompting import PromptLearner
 from handful.training.recipes import Settings, settle
@@ -178,9 +181,7 @@ def _taught(
 def _assumed(
     of_pool: Floats | None, data: Data, settings: Settings, blend: Blend
 ) -> tuple[float, ...] | None:
-    """The class shares for the decision. They shrink with the views' weights, or else they would
-    outvote all the evidence of a model that is unsure.
-    """
+    """The class shares for the decision, unless they are equal."""
     if data.kind.multi_label:
         return None
     if of_pool is not None:
@@ -190,5 +191,9 @@ def _assumed(
         note(f"Taking {rarer!r} to be the rarer class. With --pool, its share is measured.")
     else:
         return None
-    tempered = np.array(shares) ** min(float(blend.says.sum()), 1)
-    return tuple((tempered / tempered.sum()).tolist())
+    logs = np.log(shares) * np.where(data.counts > 0, pull_of_shares(data, blend.says.sum()), 1)
+    if of_pool is not None:
+        logs = with_rare_classes_heard(
+            logs, blend.of_pool()[: data.n_random or None], of_pool, data
+        )
+    return tuple(softmax(logs).tolist())

@@ -28,6 +28,7 @@ _NO_SHARE = 1e-4
 # Bayes' full correction gives the most right answers, but loses the rare classes.
 _CORRECTION = 0.4
 _RARER_SHARE = 0.2
+_ENOUGH_ROWS = 32
 
 
 def sample_pool(pool: Sequence[Record], weak: Sequence[Record], data: Data, plan: Plan) -> Data:
@@ -90,6 +91,27 @@ def assumed_shares(of_pool: Floats) -> tuple[float, ...]:
     """Those for a decision: the pool's to the power of 2 / classes, and of at least 0.4."""
     shares = of_pool ** max(2 / len(of_pool), _CORRECTION)
     return tuple((shares / shares.sum()).tolist())
+
+
+def pull_of_shares(data: Data, sureness: float) -> float:
+    """From 0 to 1: how far assumed shares move the answers.
+
+    They shrink with the model's ``sureness``, or they would outvote all its evidence. And a head
+    fitted to 7 rows of X and 25 others leans to the others already. From 32 X on, it hardly does.
+    """
+    counts = data.counts[data.counts > 0]
+    evenness = counts.min() / min(counts.max(), counts.min() + _ENOUGH_ROWS) if len(counts) else 1
+    return float(evenness * min(sureness, 1))
+
+
+def with_rare_classes_heard(offsets: Floats, logits: Floats, shares: Floats, data: Data) -> Floats:
+    """``offsets``, raised until each rare class wins at least half its share of the pool."""
+    offsets = offsets.copy()
+    for rare in np.flatnonzero((shares < 1 / len(shares)) & (data.counts > 0)):
+        scores = logits + offsets
+        leads = scores[:, rare] - np.delete(scores, rare, axis=1).max(1)
+        offsets[rare] -= min(np.quantile(leads, 1 - shares[rare] / 2), 0)
+    return offsets
 
 
 def usual_shares(data: Data) -> Floats:
