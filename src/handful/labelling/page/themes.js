@@ -3,7 +3,7 @@ import { call, change, nameOf, state, watch } from "./api.js";
 import { empty, fill, form, h, link, percent, soft } from "./dom.js";
 
 export function themes(root, signal, isNew) {
-  const list = h("div", { className: "themes" });
+  const list = h("div");
   fill(root, h("h2", {}, isNew ? "New to the model" : "Themes in the texts"), soft(isNew
     ? "Groups of this file’s texts that are unlike those that the model knows."
     : "Groups of like texts. Make a label of each that you want, under any name. Two themes can have one name."), list);
@@ -13,7 +13,11 @@ export function themes(root, signal, isNew) {
     if (isWaiting()) return;
     const found = await call(`themes?new=${isNew}`).catch((error) => error.message);
     if (until.aborted) return;
-    fill(list, typeof found === "string" ? empty(found) : found.length ? found.map((theme) => card(theme, until)) : empty("No group of texts is new to the model."));
+    if (typeof found === "string") return fill(list, empty(found));
+    const cards = (areOthers) => h("div", { className: "themes" }, found.filter((theme) => (isNew && !theme.is_new) === areOthers).map((theme) => card(theme, until)));
+    const [main, others] = [false, true].map(cards);
+    fill(list, main.firstChild ? main : empty(isNew ? "Nothing is clearly new to the model." : "There are too few texts to group."),
+      others.firstChild && h("details", { open: !main.firstChild }, h("summary", {}, "The least familiar of the other texts"), others));
     if (isNew && state.tally.advice?.place === "codebook/new") change("advice", { name: state.tally.advice.id, dismissed: true });
   }, signal);
 }
