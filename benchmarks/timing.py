@@ -13,9 +13,9 @@ import handful
 from benchmarks import common, setfit_peer, tasks
 from benchmarks.commands import command
 
-TASKS = ["causal-claims", "is-causal", "ko-speech-acts", "trec"]  # one of each group
+TASKS = ["causal-claims"]
 N_TEXTS = 250
-SETFIT_STEPS = 16
+SETFIT_STEPS = 8
 
 
 def texts_a_second(model: Any, texts: list[str]) -> int:
@@ -36,22 +36,28 @@ def time_setfit(given: tasks.Given, texts: list[str]) -> dict[str, float]:
     return {"training, s": round(seconds), "texts/s": texts_a_second(model, texts)}
 
 
-def time_recipe(recipe: str, given: tasks.Given, texts: list[str]) -> dict[str, float]:
+def time_command(flags: list[str], given: tasks.Given, texts: list[str]) -> dict[str, float]:
     """The whole `train` command, with an empty feature cache."""
     rows = [{"text": t, "label": label} for t, label in zip(given.texts, given.labels, strict=True)]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HANDFUL_CACHE"], folder = scratch, Path(scratch) / "model"
         file = common.write_rows(Path(scratch) / "labelled.jsonl", rows)
-        seconds, peak = command("train", file, f"--recipe={recipe}", "-o", folder)
+        pool = common.write_rows(Path(scratch) / "pool.jsonl", [{"text": x} for x in given.pool])
+        seconds, peak = command("train", file, *(x.format(pool=pool) for x in flags), "-o", folder)
         speed = texts_a_second(handful.load(folder), texts)
     return {"training, s": round(seconds), "GB": round(peak, 1), "texts/s": speed}
 
 
 def measure(data: Path, task: str) -> dict[str, dict[str, float]]:
     given, test = tasks.draw(data, task, 1)
-    texts = tasks.texts(test)[:N_TEXTS]
-    recipes = {recipe: time_recipe(recipe, given, texts) for recipe in ("fast", "default")}
-    return {"setfit": time_setfit(given, texts)} | recipes
+    texts, codebook = tasks.texts(test)[:N_TEXTS], f"--task={data / task / 'codebook.csv'}"
+    systems = {
+        "`fast`": ["--recipe=fast"],
+        "definitions": [codebook],
+        "definitions, `--pool`, head alone": [codebook, "--pool={pool}", "--set=max_shortfall=1"],
+    }
+    own = {name: time_command(flags, given, texts) for name, flags in systems.items()}
+    return {"SetFit": time_setfit(given, texts)} | own
 
 
 if __name__ == "__main__":

@@ -22,9 +22,8 @@ def test_a_program_that_fails_is_not_measured():
         run_measured([sys.executable, "-c", "raise SystemExit(2)"])
 
 
-def test_a_groups_means_are_over_the_tasks_that_every_system_has_run(monkeypatch):
-    scores = {"sst2": 80, "trec": 70, "agnews": 0}
-    runs = {f"{t} {s} 1": {"macro-F1": x} for t, x in scores.items() for s in report.SYSTEMS}
-    del runs["agnews setfit 1"]
-    monkeypatch.setattr(report, "PEERS", runs)
-    assert list(report.by_group())[1:] == [("classic", "2 of 7", *["75.0"] * 6)]
+def test_a_mean_counts_each_task_once_and_needs_them_all():
+    runs = {"sst2 fast 1": 80, "sst2 fast 2": 90, "trec fast 1": 65, "agnews fast-pool 1": 0}
+    results = {key: {"macro-F1": score} for key, score in runs.items()}
+    assert report.cell(results, ["sst2", "trec"], "fast") == "75.0"
+    assert report.cell(results, ["sst2", "agnews"], "fast") == ""
