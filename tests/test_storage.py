@@ -181,4 +181,5 @@ def test_the_n_grams_cannot_rank_guesses_at_a_pin(make_fast):
 
 def test_words_says_that_a_head_has_none(run):
     run("train", "labelled.csv", "--recipe=fast", "--set=encoder=none", "-o", "model")
-    assert "has no label words" in run("words", "model", status=2).err
+    said = run("words", "model")
+    assert (said.out, "has no label words" in said.err) == ("", True)

@@ -7,7 +7,7 @@ import typer
 
 from handful.cli import options as shared
 from handful.cli.printing import columns, show
-from handful.errors import HandfulError, note
+from handful.errors import note
 
 
 def words(
@@ -27,9 +27,9 @@ def words(
     if as_json:
         show(json.dumps({"words": classifier.words_, "history": history}, indent=2))
     elif not any(classifier.words_.values()):
-        raise HandfulError(
-            f"{model} has no label words: only a finetuned prompt model does. For the words behind "
-            "its answers, use `handful predict --explain`."
+        note(
+            f"{model} has no label words: only a prompt model does, which `train --model` adds. "
+            "For the words behind its answers, use `handful predict --explain`."
         )
     elif epochs and history:
         rows = [
