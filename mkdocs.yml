@@ -47,6 +47,8 @@ nav:
       - docs/audits.md
       - docs/reporting.md
       - docs/novelty.md
+      - docs/explanations.md
+      - docs/llm.md
       - docs/several-labels.md
       - docs/tasks.md
       - docs/recipes.md
