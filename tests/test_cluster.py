@@ -34,7 +34,7 @@ def cluster():
 
 @pytest.fixture
 def many(run):
-    texts = itertools.islice(itertools.product(TEXTS, repeat=3), 5000)
+    texts = itertools.islice(itertools.product(TEXTS, repeat=2), 1200)
     Path("many.csv").write_text("text\n" + "".join(" ".join(each) + "\n" for each in texts))
     return "many.csv"
 
@@ -54,6 +54,7 @@ def test_select_and_study_give_the_local_results(run, study, tiny, many, cluster
 def test_predictions_stay_whole_and_in_order_when_a_worker_is_killed(
     run, model_folder, many, cluster, monkeypatch
 ):
+    monkeypatch.setattr("handful.model.predictor.CHUNK_ROWS", 100)
     run("predict", model_folder, many, "-o", "here.csv")
     with Client(cluster, set_as_default=False) as client:
         victim = psutil.Process(min(client.run(os.getpid).values()))

@@ -21,7 +21,12 @@ from tests.tiny import LABELS, SEVERAL, SUBJECTS, TEXTS, make_tokenizer
 pytestmark = pytest.mark.slow
 
 # Makes the named packages fail to import, as if they were not installed.
-WITHOUT = "import sys; sys.modules.update(dict.fromkeys({}))\n"
+WITHOUT = """\
+import sys
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name in {} else find(name, *more)
+"""
 
 
 def python(code, *arguments, folder=None):
@@ -158,7 +163,8 @@ def test_other_tools_find_the_origin_and_the_length(exported, tmp_path):
 
 
 def test_commands_take_an_export_without_torch(run, exported, read_csv):
-    code = WITHOUT.format(["torch", "transformers"]) + "from handful.cli import main; main()"
+    absent = ["torch", "transformers", "sklearn", "matplotlib", "pandas"]
+    code = WITHOUT.format(absent) + "from handful.cli import main; main()"
     python(code, "predict", exported, "pool.csv", "-o", "out.csv")
     predictions = [row["prediction"] for row in read_csv("out.csv")]
     assert predictions == handful.load(exported).predict(TEXTS).tolist()
