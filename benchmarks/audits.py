@@ -14,6 +14,7 @@ import numpy as np
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from benchmarks import common, tasks
+from benchmarks.reuse import reuse_features
 from handful import Classifier
 from handful.audits.audit import Audit
 from handful.audits.drawing import audit_priorities, draw_rows
@@ -171,5 +172,6 @@ def measure(data: Path, task: str) -> dict[str, dict[str, float]]:
 
 if __name__ == "__main__":
     options = common.make_parser(__doc__, list(tasks.WORK)).parse_args()
+    reuse_features()
     for each in options.only:
         common.measure_once("audits", each, measure, options.data, each)

@@ -23,10 +23,11 @@ README = (ROOT / "README.md").read_text("utf-8")
 
 
 @pytest.fixture
-def shell(run, tiny, tmp_path, monkeypatch):
+def shell(run, tiny, tiny_entailment, tmp_path, monkeypatch):
     """Runs a line in a copy of examples/ or above it. A folder wins over a name on the Hub."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=_made_by_a_reader)
     stand_ins = {defaults.MODEL: tiny(), defaults.ENCODER: locate(defaults.SMALL_ENCODER)}
+    stand_ins[defaults.ENTAILMENT] = tiny_entailment
     for folder in (tmp_path, tmp_path / "examples"):
         for name, model in stand_ins.items():
             shutil.copytree(model, folder / name)

@@ -21,7 +21,8 @@ def test_from_a_pool_to_predictions(run, train, tiny, read_csv):
     assert run(*select, "-n", 24, "-o", "todo.csv").out == ""
     todo = read_csv("todo.csv")
     rows = handful.select(TEXTS, list(SUBJECTS), n=24, model=tiny())
-    assert todo == [{"id": f"{i:03}", "text": TEXTS[i], "row": str(i), "label": ""} for i in rows]
+    blank = {"drawn": "how=picked&column.text=text", "label": ""}
+    assert todo == [{"id": f"{i:03}", "text": TEXTS[i], "row": str(i), **blank} for i in rows]
     write_lines("one.jsonl", [row | {"label": LABELS[int(row["row"])]} for row in todo])
 
     run(*select, "-n", 12, "--labelled", "one.jsonl", "-o", "more.csv")
@@ -92,7 +93,7 @@ def test_unsure_predictions_are_left_blank(run, model_folder, fitted, read_csv):
 
 
 def test_the_report_shows_errors_as_text(run, model_folder):
-    Path("test.csv").write_text("text,label\nthe fog,weather\n<script>$x cat</script>,<b>\n")
+    Path("test.csv").write_text("text,label\nfog and rain,weather\n<script>$x cat</script>,<b>\n")
     run("evaluate", model_folder, "test.csv", "--report", "report.html")
     page = Path("report.html").read_text(encoding="utf-8")
     assert "<td>&lt;script&gt;$x cat&lt;/script&gt;</td><td>&lt;b&gt;</td>" in page
@@ -109,8 +110,9 @@ def test_evaluate_says_which_rows_were_trained_on(run, model_folder):
     assert "trained on" not in run("evaluate", model_folder, "new.csv").out
     both = ["evaluate", model_folder, "new.csv", "old.csv"]
     assert json.loads(run(*both, "--json").out)["trained_rows"] == 2
-    assert "4 rows. The model was trained on 2" in run(*both, "--report=report.html").out
-    assert "was trained on 2" in Path("report.html").read_text(encoding="utf-8")
+    scope = "2 rows, leaving out 2 that the model was trained on"
+    assert scope in run(*both, "--report=report.html").out
+    assert scope in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_evaluate_leaves_out_the_texts_that_the_task_ignores(run, train):

@@ -1,6 +1,5 @@
 """``handful select``."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -60,7 +59,7 @@ def select(
 ) -> None:
     """Pick the rows most worth labelling."""
     full_task = read_task(task).with_prompts(prompts).with_labels(shared.split_labels(labels))
-    full_task = replace(full_task, multi_label=options.multi_label or full_task.multi_label)
+    full_task = options.applied_to(full_task)
     _check_one_job(
         audit=audit, recode=recode, strategy=strategy, look_for=look_for, candidates=candidates
     )
@@ -82,7 +81,6 @@ def select(
             n=n,
             strategy=strategy,
             look_for=shared.split_labels(look_for) or (),
-            multi_label=options.multi_label,
             candidates=candidates,
             encoder=encoder,
             model=model,

@@ -46,12 +46,12 @@ def ask_file(
     if n and every_row:
         raise HandfulError("-n asks about a sample, and --all about every row. Give one of them.")
     task, table = read_task(codebook), open_table(pool, replace(options, label_column=None))
-    task = replace(task, multi_label=task.multi_label or bool(options.multi_label))
+    task = options.applied_to(task)
     every_row = every_row or (n is None and _is_sheet(table))
     check_output(output, table, output_format, selection=not every_row)
     fields, examples = find_fields(table, task.fields), None
     if labelled:
-        options = replace(options, multi_label=task.multi_label or options.multi_label)
+        options = options.for_task(task)
         examples = read_labelled(
             labelled,
             options,

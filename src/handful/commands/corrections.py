@@ -1,13 +1,12 @@
 """Sheets that ask again about texts that have labels: after a split, or where coders differ."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from handful.annotations import Annotation, How, Origin, resolve
 from handful.errors import HandfulError, listing, note, plural
 from handful.figures.agreement import Agreement, by_text, compare_coders
-from handful.records import Record, copy_key, each_label
+from handful.records import Examples, Record, copy_key, each_label
 from handful.tables import Fields, ReadOptions, Table, check_output, open_table, read_annotations
 from handful.tables.sheets import claim_table, write_sheet
 from handful.task import Task
@@ -47,7 +46,7 @@ def agree_files(
     """Each file is one coder's. ``output`` gets the texts on which they differ."""
     if len({Path(file).resolve() for file in files}) < max(len(files), 2):
         raise HandfulError("Give two or more different files, each with one coder's labels.")
-    options = replace(options, multi_label=task.multi_label or options.multi_label)
+    options = options.for_task(task)
     with claim_table(output, force=force, inputs=files):
         given, fields = read_annotations(
             files, options, task.fields, None, task.labels, codebook=task.codebook, purpose=None
@@ -64,10 +63,7 @@ def agree_files(
                 dict(zip(names, (x and x.label for x in own), strict=True)) for own in disputed
             ]
             asked = [next(filter(None, own)) for own in disputed]
-            several = any(isinstance(each.label, tuple) for each in given)
-            task = replace(
-                task.including(x.label for x in given if x.label is not None), multi_label=several
-            )
+            task = task.as_in(Examples([], [x.label for x in given if x.label is not None], {}, []))
             _write(first, "dispute", asked, cells, given, task.sorted(), fields, output, None)
             note(
                 f"Wrote {plural(len(asked), 'dispute')} to {output}. Fill in the label that you "

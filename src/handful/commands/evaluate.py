@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from handful._util.outputs import claim, claim_output
@@ -77,9 +76,7 @@ def _other(
     """A model's folder comes first, then a column of the files, then a model on the Hub."""
     if (Path(name).expanduser() / MANIFEST).exists():
         return open_predictor(find_folder(name), device)
-    tables = [
-        open_table(x, replace(options, multi_label=model.decision.multi_label)) for x in files
-    ]
+    tables = [open_table(file, options.for_model(model.decision.task)) for file in files]
     answers, has_column = [], False
     for table in tables:
         if column := lookup(name, table.columns):

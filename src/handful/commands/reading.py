@@ -1,7 +1,6 @@
 """Labelled files, read in a model's terms."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from handful.annotations import Annotation, Purpose
 from handful.model.predictor import Predictor
@@ -21,7 +20,7 @@ def annotations_for(
         return []
     return read_annotations(
         files,
-        replace(options, multi_label=model.decision.multi_label),
+        options.for_model(model.decision.task),
         model.fields,
         pool_fields or model.columns,
         model.labels,

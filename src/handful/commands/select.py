@@ -111,7 +111,7 @@ class Selection:
             return []
         return read_annotations(
             self.labelled,
-            replace(self.options, multi_label=task.multi_label or self.options.multi_label),
+            self.options.for_task(task),
             list(fields),
             fields,
             task.labels,

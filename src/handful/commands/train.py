@@ -37,8 +37,7 @@ def train_files(
     task_file: Path | None,
 ) -> tuple[Model, Report, Examples]:
     task = task.with_labels(labels)
-    if task.multi_label:
-        options = replace(options, multi_label=True)
+    options = options.for_task(task)
     check_replaceable(output)
     also_read = [task_file, *settings.backbones()]
     with claim(

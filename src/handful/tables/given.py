@@ -27,7 +27,7 @@ def given_annotations(
     if labels is None:
         return []
     if paths := _paths(labels):
-        options = ReadOptions(multi_label=task.multi_label)
+        options = ReadOptions().for_model(task)
         return read_annotations(
             paths,
             options,
@@ -47,9 +47,8 @@ def given_annotations(
         records, labels = to_records(labels[0], fields, columns, strict=False)[0], labels[1]
         positions = range(len(records))
     known = [*task.labels, *task.codebook.heirs(task.labels)]
-    if len(answers := to_labels(labels, known, task.multi_label if task.labels else None)) != len(
-        positions
-    ):
+    answers = to_labels(labels, known, task.multi_label if task.labels else None)
+    if len(answers) != len(positions):
         raise HandfulError(
             f"There are {plural(len(positions), 'text')} and {plural(len(answers), 'label')}. Give "
             "one for each text, with None where there is none, or a dict by position."
