@@ -55,7 +55,11 @@ def themes(
         show(f"{number}. {', '.join(theme.keywords)} ({size})")
         show("".join(f"     {_one_line(text)}\n" for text in theme.examples))
     if found:
-        words = ["POOL" if pool == STANDARD_STREAM else pool, "--task", output or "CODEBOOK"]
+        words: list[object] = [
+            "POOL" if pool == STANDARD_STREAM else pool,
+            "--task",
+            output or "CODEBOOK",
+        ]
         words += ["--labelled", "LABELLED", "--for", "LABEL"] if model else []
         words += [*shared.given_flags(encoder=encoder, seed=seed or None), *as_flags(options)]
         draft = f"Wrote a draft codebook to {output}" if output else "-o FILE drafts a codebook"

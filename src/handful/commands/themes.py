@@ -19,7 +19,7 @@ def themes_in_file(
     if codebook and codebook.exists():
         raise HandfulError(f"{codebook} exists. Choose another output, or delete it yourself.")
     table = open_table(pool, options)
-    with claim_output(codebook, force=False, inputs=[pool], also_read=[finder.model]):
+    with claim_output(codebook, force=False, inputs=[pool], also_read=[finder.folder]):
         fields = find_fields(table, finder.fields, finder.columns)
         found = finder.find(lambda: read_records(table, fields))
         if codebook and found:

@@ -38,7 +38,7 @@ class Space:
         """The candidates that stand for the pool: one with a tenth of its rows has 100 places."""
         ends = np.cumsum(self.copies / self.copies.min())
         n = min(round(ends[-1]), _N_WITNESSES)
-        return np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)
+        return np.asarray(np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n))
 
     @cached_property
     def similarities(self) -> Floats:

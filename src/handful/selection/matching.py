@@ -6,14 +6,17 @@ nearest to the definition, and then about those most like the ones that it has f
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
 
 from handful._util.progress import Advance
-from handful.backbones.frozen import Frozen
 from handful.records import Floats, Indices
 from handful.training.ridge import PENALTY
+
+if TYPE_CHECKING:
+    from handful.backbones.frozen import Frozen
 
 TEXTS_A_LABEL = 160
 # A pass reads one text with one statement. A step's take about a second.
@@ -24,7 +27,7 @@ _PASSES_A_STEP, _PASSES_IN_ALL = 16, 800
 class Search:
     """For one label. It remembers each text's verdict, whichever texts come with it."""
 
-    entailment: Frozen[tuple[str, str]]
+    entailment: "Frozen[tuple[str, str]]"
     statements: Sequence[str]
     _verdicts: dict[str, float] = field(default_factory=dict)
 

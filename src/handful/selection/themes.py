@@ -73,7 +73,7 @@ class ThemeFinder:
     def __post_init__(self) -> None:
         asked = defaults.MAX_CANDIDATES if self.candidates is None else self.candidates
         self._limit = candidate_limit(asked, 1 if self.n is None else check_count("n", self.n, 1))
-        folder = find_folder(self.model) if self.model else None
+        self.folder = folder = find_folder(self.model) if self.model else None
         self._trained = (
             load_trained(folder, self.device) if folder and not is_export(folder) else None
         )
