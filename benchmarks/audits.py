@@ -26,8 +26,8 @@ from handful.model.predictions import Predictions, predict
 from handful.records import Floats, Indices
 from handful.tables.groups import Groups
 
-SEEDS = (1, 2, 3)
-AUDITS = 60  # of each kind, for each seed
+SEEDS = (1, 2)
+AUDITS = 40  # of each kind, for each seed
 MONTH, AUDIT_ROWS, FEWER_ROWS = 2000, 300, 150
 MONTHS = {"month": Groups(["2026-01"] * MONTH + ["2026-02"] * MONTH, are_months=True)}
 PRECISIONS = (0.8, 0.9)

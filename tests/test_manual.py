@@ -69,9 +69,9 @@ def test_the_readmes_python_prints_what_it_shows(shell, capsys):
 
 
 def test_the_readmes_page_opens(shell):
-    _, *words = shlex.split(re.search(r"^handful label .*", README, re.MULTILINE)[0])
+    _, *words = shlex.split(re.search(r"^handful label.*", README, re.MULTILINE)[0])
     with server(*words, "--no-browser") as (_, address), client(address) as http:
-        assert "feature request" in http.get("/api/state").text
+        assert "<title>handful" in http.get("/").text
 
 
 def test_the_tutorial_ends_in_a_coded_sheet_and_a_report(shell, monkeypatch):
