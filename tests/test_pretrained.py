@@ -9,8 +9,9 @@ import pytest
 import handful
 from benchmarks.baseline import Baseline
 from handful.backbones.devices import pick_device
+from handful.backbones.entailment import Entailment
 from handful.backbones.pretrained import load_masked_lm
-from handful.defaults import SMALL_ENCODER
+from handful.defaults import ENTAILMENT, SMALL_ENCODER
 from handful.selection.scoring import zero_shot_scorer
 from handful.tables import read_task
 
@@ -46,3 +47,16 @@ def test_the_bundled_example_is_learned(as_codes):
     classifier = handful.Classifier(model=MODEL, settings=settings).fit(texts[rows], answers[rows])
     assert classifier.score(column("test.csv", "text"), truths) > 0.8
     assert classifier.estimate_["beats_guessing"]
+
+
+@pytest.mark.slow
+def test_the_default_entailment_model_in_int8_gives_nearly_its_stock_verdicts():
+    pairs = [(text, "The writer asks for a refund.") for text in column("test.csv", "text")[:8]]
+    entailment = Entailment.named(ENTAILMENT, pick_device("cpu"))
+    inputs = entailment.tokenizer(
+        *map(list, zip(*pairs, strict=True)), padding=True, return_tensors="pt"
+    )
+    true, false = entailment.model(**inputs).logits.detach().T  # before the first read rounds it
+    verdicts = entailment.compute(pairs)[:, -2]
+    np.testing.assert_allclose(verdicts, true - false, atol=0.4)
+    np.testing.assert_allclose([entailment.compute([x])[0, -2] for x in pairs], verdicts, atol=1e-4)

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.utils.class_weight import compute_sample_weight
 
+from handful.quality.balancing import balancing_weights
 from handful.task import Task
 from handful.training.data import (
     NO_FOLD,
     Data,
     assign_folds,
-    balancing_weights,
     in_groups,
     sample_rows,
 )

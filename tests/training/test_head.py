@@ -7,12 +7,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from handful import HandfulError
 from handful.model.features import Blocks
+from handful.quality.balancing import equalising_offsets
 from handful.records import Examples
 from handful.tables import read_task
 from handful.training import ridge as own
 from handful.training.data import Data
 from handful.training.head import Head
-from handful.training.ridge import Linear, Scaling, equalising_offsets
+from handful.training.ridge import Linear, Scaling
 from tests.tiny import LABELS, TEXTS
 
 

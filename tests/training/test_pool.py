@@ -7,8 +7,9 @@ from scipy.special import softmax
 import handful
 from handful import HandfulWarning
 from handful.backbones.readers import Reader
+from handful.quality.balancing import offsets_for
 from handful.task.label_names import asserted_label
-from handful.training.pool import estimate_shares, offsets_for, trust_in_shift
+from handful.training.pool import estimate_shares, trust_in_shift
 from tests.tiny import LABELS, TEXTS
 
 STARTS = ("today", "again", "we saw", "we", "not", "lost", "urgent", "topic", "card", "is")

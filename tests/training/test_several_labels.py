@@ -12,8 +12,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import handful
 from handful import Classifier, HandfulError
+from handful.quality.cuts import find_cuts, held_to
 from handful.quality.label_estimate import LabelEstimate, rank_label_doubts
-from handful.training.cuts import find_cuts, held_to
 from handful.training.data import assign_folds, rarest_labels
 from tests.tiny import LABELS, SEVERAL, SUBJECTS, TEXTS
 

@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.quality.balancing import balancing_weights, equalising_offsets, offsets_for
+from handful.quality.cuts import cuts_at_shares, find_cuts, held_to
 from handful.quality.estimate import AnyEstimate, Estimate, Suspect, rank_doubts
 from handful.quality.label_estimate import LabelEstimate, rank_label_doubts
 from handful.records import Floats, Indices, Label, Mask, RowLabel
@@ -16,6 +18,8 @@ from handful.records import Floats, Indices, Label, Mask, RowLabel
 class LabelKind(ABC):
     multi_label: ClassVar[bool]
     accuracy_name: ClassVar[str]
+    score_scale: ClassVar[int]
+    """2 where one label's score stands for the difference between two, yes and no."""
 
     @abstractmethod
     def probabilities(self, scores: Floats) -> NDArray[np.float64]: ...
@@ -53,10 +57,33 @@ class LabelKind(ABC):
     ) -> list[Suspect]:
         """Every held-out row, the one with the least plausible label first."""
 
+    @abstractmethod
+    def row_weights(self, targets: Floats) -> Floats:
+        """For training, so that a common class does not drown the others."""
+
+    @abstractmethod
+    def offsets(self, held_out: Floats, targets: Floats) -> Floats:
+        """What to add to a ridge's scores so that no class is favoured, or that yes starts at 0."""
+
+    @abstractmethod
+    def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
+        """The same, from rows that have the labels as often as the texts to come."""
+
+    @abstractmethod
+    def in_shares(self, logits: Floats, shares: Floats) -> Floats:
+        """The rows' probabilities, moved so that their mean is ``shares``."""
+
+    @abstractmethod
+    def as_choices(self, logits: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        """Views' logits (rows, views, labels) and their targets as choices of one class among
+        several, with a weight for each choice.
+        """
+
 
 class OneLabel(LabelKind):
     multi_label = False
     accuracy_name = "Accuracy"
+    score_scale = 1
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
         odds = np.exp(scores - scores.max(1, keepdims=True))
@@ -89,12 +116,28 @@ class OneLabel(LabelKind):
     ) -> list[Suspect]:
         return rank_doubts(self.probabilities(logits), given.argmax(1), rows, labels)
 
+    def row_weights(self, targets: Floats) -> Floats:
+        return balancing_weights(targets)
+
+    def offsets(self, held_out: Floats, targets: Floats) -> Floats:
+        return equalising_offsets(held_out, targets)
+
+    def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
+        return equalising_offsets(held_out, targets)
+
+    def in_shares(self, logits: Floats, shares: Floats) -> Floats:
+        return self.probabilities(logits + offsets_for(logits, shares))
+
+    def as_choices(self, logits: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        return logits, targets, balancing_weights(targets)
+
 
 class SeveralLabels(LabelKind):
     """Each label is a yes or no of its own, and a yes from a probability of one half."""
 
     multi_label = True
     accuracy_name = "Exact match"
+    score_scale = 2
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
         return np.asarray(np.exp(-np.logaddexp(0, -scores)))
@@ -124,6 +167,22 @@ class SeveralLabels(LabelKind):
         self, labels: Sequence[Label], logits: Floats, given: Mask, rows: Indices
     ) -> list[Suspect]:
         return rank_label_doubts(logits, given, rows, labels)
+
+    def row_weights(self, targets: Floats) -> Floats:
+        return np.ones(len(targets), np.float32)
+
+    def offsets(self, held_out: Floats, targets: Floats) -> Floats:
+        return -find_cuts(held_out, targets)
+
+    def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
+        return -cuts_at_shares(held_out, targets.mean(0))
+
+    def in_shares(self, logits: Floats, shares: Floats) -> Floats:
+        return held_to(logits, shares)
+
+    def as_choices(self, logits: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        yes, has = logits.transpose(0, 2, 1).reshape(-1, logits.shape[1]), targets.ravel()
+        return np.dstack([yes, 0 * yes]), np.column_stack([has, 1 - has]), np.ones(len(has))
 
 
 def kind_of(multi_label: bool) -> LabelKind:

@@ -9,7 +9,7 @@ from handful.model.decision import Decision
 from handful.quality.calibration import fit_weights
 from handful.quality.estimate import AnyEstimate, Suspect
 from handful.records import Floats, Mask
-from handful.training.data import Data, balancing_weights
+from handful.training.data import Data
 from handful.training.learner import Fitted
 
 _NEGLIGIBLE_SHARE = 0.05
@@ -67,22 +67,14 @@ class Blend:
     def _fit_weights(self, fit: int, views: Mask) -> Floats:
         rows = np.asarray(~np.isnan(self._logits[:, views, 0]).any(1))
         rows[self._data.left_out[fit]] = False
-        prior, targets = self._priors[views] / views.sum(), self._data.targets[rows]
-        logits, row_weights = self._logits[rows][:, views], balancing_weights(targets)
-        if self._data.kind.multi_label:
-            logits, targets = _as_yes_or_no(logits, targets)
-            row_weights = np.ones(len(targets))
+        prior, kind = self._priors[views] / views.sum(), self._data.kind
+        own = self._logits[rows][:, views]
+        logits, targets, row_weights = kind.as_choices(own, self._data.targets[rows])
         if np.count_nonzero(targets.sum(0)) < 2:
             return np.asarray(prior)
         doubts = np.array([each.doubt for each in self.fits])[views]
         weights = fit_weights(logits, targets, row_weights, prior, doubts)
         return np.where(weights / prior > _NEGLIGIBLE_SHARE * max(weights / prior), weights, 0)
-
-
-def _as_yes_or_no(logits: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """A row of two classes for each label of each row."""
-    yes = logits.transpose(0, 2, 1).reshape(-1, logits.shape[1])
-    return np.dstack([yes, 0 * yes]), np.column_stack([targets.ravel(), 1 - targets.ravel()])
 
 
 def estimate_from(held_out: Floats, data: Data, decision: Decision) -> AnyEstimate | None:

@@ -39,8 +39,11 @@ class Data:
         column_of = {label: column for column, label in enumerate(task.labels)}
         for row, given in enumerate(examples.labels):
             targets[row, [column_of[label] for label in each_label(given)]] = 1
-        balanced = balanced and not task.multi_label
-        weights = balancing_weights(targets) if balanced else np.ones(len(targets), np.float32)
+        weights = (
+            kind_of(task.multi_label).row_weights(targets)
+            if balanced
+            else np.ones(len(targets), "f4")
+        )
         keys = [copy_key(record) for record in examples.records]
         folds = assign_folds(keys, rarest_labels(targets), seed)
         return cls(task, examples.records, targets, weights, np.array(folds, int), balanced)
@@ -64,19 +67,10 @@ class Data:
     def take(self, rows: Sequence[int]) -> Self:
         """Rows keep their weights, except that classes which weighed the same still do."""
         targets, records = self.targets[rows], [self.records[row] for row in rows]
-        weights = balancing_weights(targets) if self.is_balanced else self.weights[rows]
+        weights = self.kind.row_weights(targets) if self.is_balanced else self.weights[rows]
         return replace(
             self, records=records, targets=targets, weights=weights, folds=self.folds[rows]
         )
-
-
-def balancing_weights(targets: Floats) -> Floats:
-    """Their mean is 1."""
-    sizes = targets.sum(0)
-    shares = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-    return np.asarray(
-        targets @ shares * (len(targets) / max(int(np.count_nonzero(sizes)), 1)), "f4"
-    )
 
 
 def rarest_labels(targets: Floats) -> list[int]:

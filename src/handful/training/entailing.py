@@ -87,7 +87,7 @@ class EntailmentLearner(Learner):
         )
         # With one statement for X and "not X", the gap between the two is half the head's.
         is_one_sided = questions.askable.tolist() in ([True, False], [False, True])
-        scale = LOGIT_SCALE * (2 if is_one_sided and centring.scale == 1 else 1)
+        scale = LOGIT_SCALE * (2 / centring.scale if is_one_sided else 1)
         return [Fitted(view, centring(held_out), on_pool, scale)]
 
     def _guess(self, data: Data, likeness: Floats) -> Fitted:

@@ -149,7 +149,7 @@ def _settle_task(
     if examples.records:
         review(examples, task.sorted())
         return task.sorted()
-    if weak:
+    if weak and pool:
         task = task if task.names_every_label else labels_of(weak, task)
     else:
         review_names(task.sorted(), pool)

@@ -23,7 +23,6 @@ _BYTES_PER_TOKEN = 4
 _PRIOR_ROWS, _MIN_PRIOR_ROWS_PER_CLASS = 40, 5
 # Run to the end, EM lets one of two classes that the model confuses swallow the other.
 _EM_STEPS = 6
-_MATCHING_STEPS = 60
 _NO_SHARE = 1e-4
 # Bayes' full correction gives the most right answers, but loses the rare classes.
 _CORRECTION = 0.4
@@ -140,16 +139,3 @@ def estimate_shares(logits: Floats) -> Floats:
         sizes = softmax(logits + np.log(shares), axis=1).sum(0) + prior
         shares = sizes / sizes.sum()
     return shares
-
-
-def answers_in_shares(logits: Floats, shares: Floats) -> Floats:
-    """The rows' probabilities, moved so that their mean is ``shares``."""
-    return np.asarray(softmax(logits + offsets_for(logits, shares), axis=1))
-
-
-def offsets_for(logits: Floats, shares: Floats) -> Floats:
-    """What to add to ``logits`` for the rows' mean probabilities to be ``shares``."""
-    odds, factors = softmax(logits, axis=1) + 1e-12, np.ones(len(shares))
-    for _ in range(_MATCHING_STEPS):
-        factors = shares / (odds / (odds @ factors)[:, None]).mean(0)
-    return np.log(factors)

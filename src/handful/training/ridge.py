@@ -9,14 +9,11 @@ from sklearn import linear_model
 
 from handful.quality.kinds import LabelKind
 from handful.records import Floats, Indices
-from handful.training.cuts import find_cuts
-from handful.training.data import NO_FOLD, balancing_weights
+from handful.training.data import NO_FOLD
 
 PENALTY = 0.3
 LOGIT_SCALE = 7.0  # from the head's scores to logits, until held-out rows say better
-_YES_OR_NO_SCALE = 2  # one class's score stands for the difference between two
 _NO_ROWS = np.zeros(0, np.intp)
-_EQUALISED = 0.8  # all the way, a class with a few rows is called far too often
 _VARIANCE_FLOOR = 0.1  # of a block's mean: a few rows make some features look constant
 
 
@@ -81,29 +78,7 @@ class Centring:
 
 
 def centred(held_out: Floats, targets: Floats, kind: LabelKind) -> Centring:
-    if kind.multi_label:
-        return Centring(_YES_OR_NO_SCALE, -find_cuts(held_out, targets))
-    return Centring(1, equalising_offsets(held_out, targets))
-
-
-def cut_at_shares(scores: Floats, shares: Floats) -> Centring:
-    """With several labels a text: each is given to its share of these rows."""
-    cuts = [np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)]
-    return Centring(_YES_OR_NO_SCALE, -np.array(cuts))
-
-
-def equalising_offsets(held_out: Floats, targets: Floats) -> Floats:
-    """What gives each class nearly the same mean score, on rows in which the classes count equally.
-
-    With many features a ridge fits its few rows whatever their weights, and still favours the
-    class that has most. A class with no held-out row is left as it is.
-    """
-    scored = ~np.isnan(held_out[:, 0])
-    present, offsets = targets[scored].sum(0) > 0, np.zeros(targets.shape[1])
-    if present.any():
-        means = np.average(held_out[scored], 0, balancing_weights(targets[scored]))[present]
-        offsets[present] = _EQUALISED * (means.mean() - means)
-    return offsets
+    return Centring(kind.score_scale, kind.offsets(held_out, targets))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from handful.quality.cuts import cuts_at_shares
 from handful.records import Floats, Indices
 from handful.training.blending import Blend
-from handful.training.cuts import held_to
 from handful.training.data import N_FOLDS, NO_FOLD
 from handful.training.head import Head
 from handful.training.learner import Fitted
-from handful.training.pool import answers_in_shares
-from handful.training.ridge import Centring, Linear, Ridge, centred, cut_at_shares
+from handful.training.ridge import Centring, Linear, Ridge
 
 _ROUNDS = 3
 _SHARPNESS = 1.5
@@ -31,7 +30,7 @@ class Student:
         own_weight = _OWN_WEIGHT if head.data.records or not teachers else _GUESS_WEIGHT
         weights = np.where(self._is_taught, _TAUGHT_WEIGHT, own_weight)
         self._ridge = Ridge(head.inputs, np.hstack([head.weights, weights]))
-        self._scale = centred(head.untaught.held_out, head.data.targets, head.data.kind).scale
+        self._scale = head.data.kind.score_scale
         self.fitted = head.fitted(
             self._learn, self._cuts if teachers and self._data.kind.multi_label else None
         )
@@ -51,7 +50,7 @@ class Student:
 
     def _cuts(self) -> Centring:
         """Each label is given as often as its teachers give it."""
-        return cut_at_shares(self._unseen_scores(), self._shares)
+        return Centring(self._scale, -cuts_at_shares(self._unseen_scores(), self._shares))
 
     def _unseen_scores(self) -> Floats:
         """Of the pool's rows that a teacher has scored, each from a fit without it."""
@@ -78,5 +77,4 @@ class Student:
         return np.vstack([self._head.targets, answers])
 
     def _in_shares(self, logits: Floats) -> Floats:
-        match = held_to if self._data.kind.multi_label else answers_in_shares
-        return match(logits, self._shares)
+        return self._data.kind.in_shares(logits, self._shares)

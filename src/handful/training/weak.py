@@ -15,10 +15,10 @@ from handful.tables.labels import label_key
 from handful.tables.weak import WeakSource
 from handful.task import Task
 from handful.training.blending import Blend, estimate_from
-from handful.training.data import N_FOLDS, NO_FOLD, Data, balancing_weights
+from handful.training.data import N_FOLDS, NO_FOLD, Data
 from handful.training.head import Head
 from handful.training.learner import Fitted, Learner, Plan
-from handful.training.ridge import LOGIT_SCALE, Ridge, centred, cut_at_shares
+from handful.training.ridge import LOGIT_SCALE, Centring, Ridge
 
 _DOUBT = 1.5  # a source may be far better than a few rows' head, or be worthless
 _MIN_ROWS = 10
@@ -114,14 +114,11 @@ def _fit(source: Source, data: Data, head: Head) -> Fitted | None:
             f"counting those that people have labelled or audited. It takes at least {_MIN_ROWS}."
         )
     targets = answers[rows]
-    weights = np.ones(len(rows)) if data.kind.multi_label else balancing_weights(targets)
-    ridge = Ridge(head.pool[rows], weights)
+    ridge = Ridge(head.pool[rows], data.kind.row_weights(targets))
     taught = ridge.fit(targets)
     of_pool = taught(head.pool)
     of_pool[rows] = ridge.held_out(targets, np.arange(len(rows)) % N_FOLDS)
-    centring = centred(of_pool[rows], targets, data.kind)
-    if data.kind.multi_label:
-        centring = cut_at_shares(of_pool[rows], targets.mean(0))
+    centring = Centring(data.kind.score_scale, data.kind.offsets_on_sample(of_pool[rows], targets))
     chosen = data.kind.likeliest(data.kind.probabilities(centring(of_pool[rows])))
     learned = data.kind.estimate(data.task.labels, data.kind.likeliest(targets), chosen)
     if not (learned and learned.beats_guessing):

@@ -32,3 +32,8 @@ def held_to(logits: Floats, shares: Floats) -> Floats:
     for _ in range(_STEPS):
         odds *= shares / (odds / (1 + odds)).mean(0)
     return np.asarray(odds / (1 + odds))
+
+
+def cuts_at_shares(scores: Floats, shares: Floats) -> Floats:
+    """Those at which each label is given to its share of these rows."""
+    return np.array([np.quantile(x, 1 - share) for x, share in zip(scores.T, shares, strict=True)])
