@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -141,7 +142,7 @@ def test_a_copy_has_the_same_id_whatever_its_line_ends_and_another_model_has_not
     folder, model_folder, make_classifier, tmp_path
 ):
     for path in (*folder.glob("*.json"), folder / "README.md"):
-        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+        path.write_bytes(re.sub(rb"\r?\n", b"\r\n", path.read_bytes()))
     assert handful.load(folder).predict(["the cat"]).tolist() == ["animal"]
     check_replaceable(folder)
     make_classifier().fit(TEXTS, LABELS).save(tmp_path / "other")

@@ -75,6 +75,7 @@ def test_probabilities_and_missing_labels_equal_plain_labels():
     matrix = np.array(
         [[np.nan if x is None else float(x == name) for name in NAMES] for x in labels]
     )
+    matrix[0, 0] = 0.1  # and no other
     frame = pd.DataFrame(matrix, columns=NAMES)[NAMES[::-1]]
     plain, *others = (
         make().fit(*TRUSTED, weak=(CHEAP[0], each)) for each in (labels, matrix, frame)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,7 +27,7 @@ from handful.task import Task
 Chances = Mapping[Label, float]
 """What a source says of one text. A plain label has the chance 1, and labels left out have 0."""
 
-_PROBABILITY = "probability_"
+_PROBABILITY = re.compile("^probability[_ ]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def read_weak(path: str, options: ReadOptions, task: Task, fields: Hints) -> Wea
     table = open_table(path, replace(options, label_column=None))
     fields = find_fields(table, list(fields) or task.fields, fields, strict=False)
     records = list(read_records(table, fields))
-    columns = {x.removeprefix(_PROBABILITY): x for x in table.columns if x.startswith(_PROBABILITY)}
+    columns = {_PROBABILITY.sub("", x): x for x in table.columns if _PROBABILITY.match(x)}
     if columns and LLM_ANSWER not in table.columns:
         cells = [cell_at(table.columns, column) for column in columns.values()]
         rows = [[cell(row) for cell in cells] for row in table.rows()]
@@ -90,7 +91,7 @@ def _given(name: str, source: Any, task: Task, fields: Hints) -> WeakSource:
     matrix = np.asarray(labels, object)
     if matrix.ndim == 2 and any(isinstance(each, float) and each == each for each in matrix.flat):
         columns = [x for x in getattr(labels, "columns", ()) if isinstance(x, str)]
-        names = [x.removeprefix(_PROBABILITY) for x in columns] or task.sorted().labels
+        names = [_PROBABILITY.sub("", x) for x in columns] or task.sorted().labels
         answers = _probabilities(matrix.tolist(), vector_labels(matrix.shape[1], names), name)
     else:
         given = zip(records, to_labels(labels, _known(task), task.multi_label or None), strict=True)
@@ -125,8 +126,9 @@ def _probabilities(
             raise HandfulError(f"{source} has the probability {cell!r}. Give numbers from 0 to 1.")
         return number
 
-    filled = ({x: y for x, y in zip(labels, row, strict=True) if not is_empty(y)} for row in rows)
-    return [{label: chance(cell) for label, cell in row.items()} or None for row in filled]
+    # A row with a gap has no label: what is left of it would pass for the likeliest.
+    whole = (None if any(map(is_empty, row)) else row for row in rows)
+    return [dict(zip(labels, map(chance, row), strict=True)) if row else None for row in whole]
 
 
 def _audited(table: Table) -> list[bool]:
