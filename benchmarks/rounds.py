@@ -1,6 +1,6 @@
 """How long selection takes. Run it while nothing else runs.
 
-rounds:      each of four rounds of `select` with a codebook, start-up included, from an empty cache.
+rounds:      four rounds of `select` with a codebook, start-up included, from an empty cache.
 many-labels: picking 16 rows for each of 20 and of 200 labels, among features that are random.
 """
 

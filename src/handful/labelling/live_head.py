@@ -1,11 +1,12 @@
 """The head that is refitted after each answer. This runs in a worker process."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from handful.backbones.frozen import Frozen
 from handful.errors import HandfulError
@@ -92,7 +93,7 @@ class LiveHead:
         guesses = evidence.guesses(
             auto.features, {c: x.verdicts(texts) for c, x in searches.items()}
         )
-        is_open = np.isin(keys, list(now.open))
+        is_open = _among(keys, now.open)
         picks = auto.pick(
             evidence.labelled,
             guesses,
@@ -104,7 +105,7 @@ class LiveHead:
         found = Suggestions(keys[picks].tolist(), is_reading=bool(unfinished))
         for label, ranking in zip(now.classes, guesses.ranking.T, strict=True):
             if not np.isnan(ranking[0]):
-                is_refused = np.isin(keys, list(now.refused.get(label, ())))
+                is_refused = _among(keys, now.refused.get(label, set()))
                 rows = _likeliest(ranking, auto.features, is_open, is_refused)
                 found.likely[label] = keys[rows].tolist()
         if guesses.probabilities is None:
@@ -124,7 +125,7 @@ class LiveHead:
         has_label = {key_of(record): label in labels for record, labels in now.labelled}
         records = {**now.candidates, **{key_of(record): record for record, _ in now.labelled}}
         keys, features = np.array(list(records)), self._scaled(list(records.values()))
-        is_open = np.isin(keys, list(now.open - now.refused.get(label, set())))
+        is_open = _among(keys, now.open - now.refused.get(label, set()))
         example = self._scaled([dict.fromkeys(self._fields, definition or now.classes[label])])
         (statements,) = statements_of(_defined(now.classes[label], definition))
         if not (self._entailment and statements):
@@ -198,6 +199,10 @@ def _texts(records: Sequence[Record]) -> list[str]:
     return [" | ".join(record.values()) for record in records]
 
 
+def _among(keys: NDArray[np.str_], some: Set[str]) -> Mask:
+    return np.array([key in some for key in keys.tolist()], bool)
+
+
 def _defined(name: str, definition: str) -> Task:
     return Task((name,), codebook=Codebook({name: definition}))
 
@@ -211,8 +216,9 @@ def _unfinished(searches: Mapping[int, Search], counts: Indices, texts: Sequence
 
 def _likeliest(ranking: Floats, features: Floats, is_open: Mask, is_refused: Mask) -> Indices:
     """A text that was said not to have the label takes its like down with it."""
-    lowered = ranking - spread(features[is_refused], ranking[is_refused].clip(0), features)
-    return highest(lowered, np.flatnonzero(is_open & ~is_refused), _N_LIKELY)
+    if is_refused.any():
+        ranking = ranking - spread(features[is_refused], ranking[is_refused].clip(0), features)
+    return highest(ranking, np.flatnonzero(is_open & ~is_refused), _N_LIKELY)
 
 
 def _macro_f1(first: Mask, second: Mask) -> float:

@@ -56,8 +56,10 @@ def select(
             True starts an audit, and its answers so far, as ``{row: label}``, extend it.
         multi_label: Whether a text has any number of labels. By default, as in ``labelled_as``.
         candidates: How many texts to choose among, as a random sample of the pool, or ``"all"``.
-        task: Labels' descriptions, prompts and label words: a TOML file's path, or a dict.
-        encoder: The sentence encoder that reads the pool, by name or folder.
+        task: The codebook or task file, by its path, or a dict. Definitions help to find rare
+            classes.
+        encoder: The sentence encoder that reads the pool, by name or folder. With it, no
+            entailment model reads the definitions.
         model: A trained handful model's folder, to score with or to stratify an audit by. For the
             papers' strategies, also a masked language model.
         device: ``"cpu"``, ``"cuda"`` or ``"mps"``. By default, the fastest present.
@@ -66,8 +68,8 @@ def select(
     if isinstance(look_for, str):
         raise HandfulError(f"look_for must be a list, such as {look_for.split(',')!r}.")
     full_task, seed = read_task(task).with_labels(labels), as_seed(random_state)
+    full_task = replace(full_task, multi_label=multi_label or full_task.multi_label)
     if audit is not None and audit is not False and audit is not np.False_:
-        full_task = replace(full_task, multi_label=multi_label or full_task.multi_label)
         picks = bool(strategy not in (None, RANDOM) or look_for or candidates)
         return audit_of_texts(
             texts, audit, full_task, n=n, seed=seed, model=model, device=device, picks=picks
@@ -77,7 +79,6 @@ def select(
         n=n,
         strategy=strategy,
         look_for=list(look_for),
-        multi_label=multi_label,
         candidates=candidates,
         encoder=os.fspath(encoder) if encoder else None,
         model=os.fspath(model) if model else None,
@@ -90,7 +91,7 @@ def select(
     if labelled_as is not None:
         known = selector.task.labels
         known = tuple(indicator_names(labelled_as, known)) or known
-        answers = to_labels(labelled_as, known, selector.multi_label)
+        answers = to_labels(labelled_as, known, selector.task.multi_label or multi_label)
         if len(answers) != len(done):
             raise HandfulError(
                 f"labelled has {plural(len(done), 'text')}, but labelled_as has "
@@ -122,7 +123,6 @@ class Selector:
     n: int | None = None
     strategy: str | None = None
     look_for: Sequence[Label] = ()
-    multi_label: bool | None = None
     candidates: int | str | None = None
     encoder: str | None = None
     model: str | None = None
@@ -139,8 +139,6 @@ class Selector:
         self._trained = trained = load_trained(self.model, self.device)
         self.columns = trained.columns if trained else {}
         self.task = _as_trained(self.task, trained.task) if trained else self.task
-        self.task = replace(self.task, multi_label=self.multi_label or self.task.multi_label)
-        self.multi_label = self.task.multi_label or self.multi_label
         self._labelled: Examples | None = None
 
     def learn(self, labelled: Examples) -> None:
@@ -210,8 +208,8 @@ class Selector:
                 raise unknown_name("label", name, map(str, self.task.labels))
             if by_key[label_key(name)] not in known:
                 raise HandfulError(
-                    f"The name {name!r} does not say what to look for. Describe the label in a "
-                    "task file, or pass --labelled with a text that has it."
+                    f"The name {name!r} does not say what to look for. Define the label in a "
+                    "codebook (--task), or pass --labelled with a text that has it."
                 )
         return list(dict.fromkeys(by_key[label_key(name)] for name in self.look_for))
 
@@ -241,4 +239,5 @@ def _as_trained(given: Task, own: Task) -> Task:
         labels=given.labels or own.labels,
         codebook=own.codebook | given.codebook,
         ignore=given.ignore + own.ignore,
+        multi_label=given.multi_label or own.multi_label,
     )
