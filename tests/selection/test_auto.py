@@ -58,10 +58,11 @@ def test_each_pick_lowers_the_others_variance_most():
     assert coverage.take(4, np.arange(2, 30), np.ones(30)) == expected[2:]
 
 
-def test_a_rare_class_is_found_by_its_name():
+def test_a_rare_class_is_found_by_its_name_after_eight_ordinary_picks():
     features, classes = pool_of(295, 5, spread=0.2)
-    named, unnamed = (classes[pick(features, classes, 6, named=known)].sum() for known in ([1], []))
-    assert named >= 2 > unnamed
+    named, unnamed = (pick(features, classes, 20, named=known) for known in ([1], []))
+    assert named[:8].tolist() == unnamed[:8].tolist()
+    assert classes[named].sum() >= 2 > classes[unnamed].sum()
 
 
 def test_every_fourth_pick_is_random_and_by_copies_even_one_at_a_time():

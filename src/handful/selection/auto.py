@@ -20,6 +20,9 @@ from handful.selection.guessing import Guesses
 from handful.selection.matching import highest
 
 _CYCLE, _HUNTING_TURN, _RANDOM_TURN = 4, 0, 2
+# Hunts wait for some ordinary rows. The name "causal" alone finds texts about causality, and a head
+# that begins with those looks nowhere else.
+_FIRST_HUNT = 8
 # A hunt picks among the likeliest: this share of the candidates, or a quarter of an equal share.
 _SHORTLIST = 0.01
 _MAX_BATCHES = 64
@@ -49,9 +52,9 @@ class Auto:
         Every pick hunts for one of the ``wanted`` classes, if there are any.
         """
         free = ~np.isin(range(len(self.features)), [*taken, *pending])
-        turns = (len(labelled) + len(pending) + np.arange(min(n, free.sum()))) % _CYCLE
+        turns = len(labelled) + len(pending) + np.arange(min(n, free.sum()))
         hunts = _plan_hunts(guesses, turns, wanted)
-        random_places = np.flatnonzero((turns == _RANDOM_TURN) & (not wanted))
+        random_places = np.flatnonzero((turns % _CYCLE == _RANDOM_TURN) & (not wanted))
         picks = np.full(len(turns), -1)
         picks[random_places] = self._draw(free, len(random_places), generator)
         free[picks[random_places]] = False
@@ -100,7 +103,8 @@ def _plan_hunts(guesses: Guesses, turns: Indices, wanted: Sequence[int]) -> dict
     hunted = [c for c in wanted or range(len(counts)) if is_known[c]]
     enough = np.inf if wanted else (counts.sum() + len(turns)) / max(len(counts), 1) / 2
     hunts = {}
-    for place in np.flatnonzero((turns == _HUNTING_TURN) | bool(wanted)):
+    is_due = (turns % _CYCLE == _HUNTING_TURN) & (turns >= _FIRST_HUNT)
+    for place in np.flatnonzero(is_due | bool(wanted)):
         if hunted and counts[rarest := min(hunted, key=counts.__getitem__)] < enough:
             hunts[int(place)] = rarest
             counts[rarest] += 1
