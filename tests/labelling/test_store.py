@@ -85,6 +85,8 @@ def test_a_harmed_store_is_refused_and_its_backup_restores_it(project, harm):
 
 @pytest.mark.parametrize("harm", HARMS)
 def test_harm_to_an_open_store_is_told_and_spares_the_backup(project, harm):
+    if harm == "is missing" and os.name == "nt":
+        pytest.skip("Windows cannot delete an open file")
     with project() as page:
         answer(page, "the cat", 1)
     with project() as page:
@@ -95,6 +97,7 @@ def test_harm_to_an_open_store_is_told_and_spares_the_backup(project, harm):
         assert counts(page)["animal"] == 1
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot replace an open file")
 def test_an_older_copy_from_a_sync_client_loses_no_label(project):
     with project() as page:
         shutil.copy(STORE, "older")

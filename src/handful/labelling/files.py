@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from handful.errors import HandfulError, plural
 from handful.labelling.answers import Answers
@@ -168,17 +168,18 @@ class Files:
     def _find_moved(self) -> None:
         """Schema 2 stored whole paths. If one is gone, its end is looked for beside the project."""
         for number, stored in self._database.rows("SELECT id, path FROM files"):
-            if Path(stored).is_absolute():
+            if PureWindowsPath(stored).anchor:  # of either system
                 taken = {path for other, path in self.paths().items() if other != number}
-                places = (x for x in self._places(Path(stored)) if x.exists() and x not in taken)
+                places = (x for x in self._places(stored) if x.exists() and x not in taken)
                 if found := next(places, None):
                     with self._database.writing() as db:
                         query = "UPDATE files SET path = ? WHERE id = ?"
                         db.execute(query, [self._relative(found), number])
 
-    def _places(self, path: Path) -> Iterator[Path]:
-        for start in range(len(path.parts)):
-            yield from (above.joinpath(*path.parts[start:]) for above in self._folder.parents[:2])
+    def _places(self, stored: str) -> Iterator[Path]:
+        yield Path(stored)
+        for start in range(1, len(parts := PureWindowsPath(stored).parts)):
+            yield from (above.joinpath(*parts[start:]) for above in self._folder.parents[:2])
 
     def _check_fields(self, number: int, pool: Pool) -> None:
         """Other columns would make other texts, which none of the labels belongs to."""

@@ -22,7 +22,8 @@ from handful.task import Task
 
 MAX_BYTES = MAX_LOADED_BYTES
 _N_ROWS_SHOWN, _N_CHARACTERS_SHOWN = 6, 200
-_MAX_NAME_BYTES = 150
+_N_FIRST, _N_LAST = 44, 16
+"""The characters kept of a long name: a path has it twice, and Windows allows 260."""
 _SAME_ROWS = 0.9
 
 
@@ -31,7 +32,8 @@ class Upload:
         """Of ``name`` only what is safe as one file's name is kept."""
         self.id = secrets.token_hex(8)
         name = re.sub(r"[^\w .,()&+-]", "_", re.split(r"[/\\]", name)[-1])
-        name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").strip(". ")
+        if len(name := name.strip(". ")) > _N_FIRST + _N_LAST:
+            name = f"{name[:_N_FIRST]}{name[-_N_LAST:]}"
         self.path = folder / (name or "texts")
         shutil.rmtree(folder, ignore_errors=True)
         make_private_folder(folder)

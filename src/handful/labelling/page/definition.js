@@ -53,11 +53,11 @@ export function definition(root, signal, id) {
   addEventListener("pagehide", keep, { signal });
   if (!saved.description) inputs.description.focus({ preventScroll: true });
   watch(() => Boolean(classOf(id)), () => classOf(id) || fill(root, empty("That label has been merged, split or deleted.")), signal);
-  matching(found, signal, id, inputs.description);
+  matching(found, signal, id, inputs.description, keep);
 }
 
 // The server reads for a second at a time, so the first matches show early and typing goes on.
-function matching(root, signal, id, input) {
+function matching(root, signal, id, input, onPause) {
   const [note, matches, against] = [h("p", { className: "soft", role: "status" }), h("ul", { className: "list" }), h("ul", { className: "list" })];
   const [first, second] = [matches, against].map((list) => button("", () => choose(list)));
   const notes = new Map([[matches, ""], [against, ""]]);
@@ -119,7 +119,7 @@ function matching(root, signal, id, input) {
   input.addEventListener("input", () => {
     nAsked += 1;
     clearTimeout(timer);
-    timer = setTimeout(() => signal.aborted || look(), PAUSE_MS);
+    timer = setTimeout(() => signal.aborted || Promise.all([onPause(), look()]), PAUSE_MS);
   });
   fill(first, "Texts that match");
   choose(matches);
