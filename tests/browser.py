@@ -75,4 +75,5 @@ def go(page, place):
 def download(page, name):
     with page.expect_download() as started:
         button(page, name).click()
-    return started.value
+    path = started.value.path()
+    return path if path.exists() else path.with_name(started.value.suggested_filename)  # Firefox's

@@ -75,13 +75,11 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
         own += label(page, 12)
 
         go(page, "report")
-        with (
-            download(page, "january.xlsx, coded, as CSV")
-            .path()
-            .open(encoding="utf-8-sig", newline="") as file
-        ):
+        with download(page, "january.xlsx, coded, as CSV").open(
+            encoding="utf-8-sig", newline=""
+        ) as file:
             coded = [(row["Advice"], row["prediction"]) for row in csv.DictReader(file)]
-        zipfile.ZipFile(download(page, "Model as zip").path()).extractall()
+        zipfile.ZipFile(download(page, "Model as zip")).extractall()
         predicted = dict(zip(JANUARY, handful.load("model").predict(JANUARY), strict=True))
         assert coded == list((predicted | {text: truth(text) for text in own}).items())
 
@@ -96,7 +94,7 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
         label(page, 40)
         go(page, "report")
         expect(page.locator(".changes")).to_contain_text("weather")
-        assert b"february.csv" in download(page, "Download the report").path().read_bytes()
+        assert b"february.csv" in download(page, "Download the report").read_bytes()
         page.get_by_title("Read the texts of food in february.csv").click()
         expect(page.locator("tbody tr").first).to_contain_text("food")
         expect(page.locator("#notice")).to_be_hidden()
