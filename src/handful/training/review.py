@@ -26,7 +26,7 @@ def advise_definitions(task: Task, settings: Settings, *, english: bool, n_field
         task
     ):
         note(
-            "One sentence on what each label means would gain about 5 points of macro-F1. Give "
+            "One sentence on what each label means would gain 2 to 4 points of macro-F1. Give "
             "--task a table with the columns label and description."
         )
 
