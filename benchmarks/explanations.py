@@ -5,18 +5,16 @@ that label whatever they say. It decides a test text if adding it changes the an
 """
 
 import random
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
 import handful
 from benchmarks import common, tasks
-from handful.predicting import Predicting
 
 SHORTCUT = "zorblat"
-N_PLANTED, N_TRIED, N_EXPLAINED, N_EXPORT_ROWS = 16, 60, 30, 400
-PARTS = ["fast requirements", "fast legal-roles", "export trec"]
+N_PLANTED, N_TRIED, N_EXPLAINED = 16, 60, 30
+TASKS = ["requirements", "legal-roles"]
 
 
 def planted(texts: Sequence[str], seed: int) -> list[str]:
@@ -27,19 +25,12 @@ def planted(texts: Sequence[str], seed: int) -> list[str]:
     return result
 
 
-def measure(data: Path, part: str, scratch: Path) -> dict[str, float]:
-    system, task = part.split()
+def measure(data: Path, task: str) -> dict[str, float]:
     given, test = tasks.draw(data, task, 1)
-    label, rest = min(given.labels), given.pool[N_PLANTED:]
+    label = min(given.labels)
     texts = [*given.texts, *planted(given.pool[:N_PLANTED], 0)]
     labels = [*given.labels, *[label] * N_PLANTED]
-    trained = handful.Classifier(recipe="fast", device="cpu").fit(texts, labels)
-    model: Predicting = trained
-    if system == "export":  # a fifth of its pool has the word too
-        n_planted = N_EXPORT_ROWS // 5
-        pool = [*planted(rest[:n_planted], 1), *rest[n_planted:N_EXPORT_ROWS]]
-        trained.export(scratch / "export", pool=pool, labelled=(texts, labels))
-        model = handful.load(scratch / "export")
+    model = handful.Classifier(recipe="fast", device="cpu").fit(texts, labels)
 
     plain = tasks.texts(test[:N_TRIED])
     with_word = planted(plain, 2)
@@ -56,7 +47,6 @@ def measure(data: Path, part: str, scratch: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    options = common.make_parser(__doc__, PARTS).parse_args()
-    for part in options.only:
-        with tempfile.TemporaryDirectory() as folder:
-            common.measure_once("explanations", part, measure, options.data, part, Path(folder))
+    options = common.make_parser(__doc__, TASKS).parse_args()
+    for task in options.only:
+        common.measure_once("explanations", f"fast {task}", measure, options.data, task)
