@@ -25,6 +25,7 @@ from handful.figures.thresholds import find_thresholds
 from handful.model.predictions import Predictions, predict
 from handful.records import Floats, Indices
 from handful.tables.groups import Groups
+from handful.task.codebook import Codebook
 
 SEEDS = (1, 2)
 AUDITS = 40  # of each kind, for each seed
@@ -74,8 +75,11 @@ def holds(found: Share, true: float) -> bool:
 
 
 def of_shares(rows: Rows, audit: Audit, random: np.random.Generator) -> Figures:
+    """These codebooks have no parents, so each two labels get one."""
     decision, truths = rows.predictions.decision, rows.truths
-    found = find_shares(rows.predictions, audit)
+    parents = {label: f"pair {at // 2}" for at, label in enumerate(decision.labels)}
+    decision = replace(decision, codebook=Codebook(parents=parents))
+    found = find_shares(replace(rows.predictions, decision=decision), audit)
     for each, true in zip(found.shares.values(), truths.mean(0), strict=True):
         yield "shares hold", holds(each, true)
     for parent, each in found.nets.items():
