@@ -50,7 +50,7 @@ HABITS = {  # and how many trials have each
 }
 LABELS = ("a", "b", "c", "d")
 PRECISION = 0.8
-TRIALS = 2000
+TRIALS = 1000
 Outcomes = Iterator[tuple[str, bool]]
 
 
