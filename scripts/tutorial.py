@@ -13,7 +13,7 @@ PAGE = ROOT / "docs" / "tutorial.md"
 STEP = re.compile(r"```sh\n(?P<commands>[^`]*)```\n(\n```text\n(?P<output>.*?)```\n)?", re.DOTALL)
 # What the page leaves out after the first step.
 _RECURRING = re.compile(
-    r"^(Warning: )?[\w-]+\.xlsx(:| has no text) .*\n|^(Downloading|Training:).*\n", re.M
+    r"^(Warning: )?[\w-]+\.xlsx(:| has no text) .*\n|^Downloading.*\n|^.*: \d+%, .* left\n", re.M
 )
 _MONTHS_TABLE = re.compile(r"^2026-01 .*?\n\n", re.M | re.DOTALL)
 
