@@ -177,6 +177,13 @@ def test_the_next_command_can_be_pasted(run, train):
     assert shlex.split(shown.partition("Next: ")[2])[:3] == ["handful", "predict", "Ann's model"]
 
 
+def test_a_draft_that_a_killed_command_left_does_not_block_training(train, model):
+    Path("model/.handful.json.draft").mkdir()
+    Path("model/.handful.json.draft/handful.json").write_text("{")
+    train("labelled.csv", "-o", "model", "--force")
+    assert not list(Path("model").glob(".*"))
+
+
 def test_terminal_escapes_stay_text(run, train):
     table = Path("labelled.csv")
     name = "test.csv" if os.name == "nt" else "test\x1b[2J.csv"
