@@ -17,8 +17,6 @@ SYSTEMS = {
     "defined-student": "The same, head alone",
 }
 OTHERS = {
-    "embeddings": "Embeddings",
-    "setfit": "SetFit",
     "prompts": "Head and prompt model",
     "prompts-pool": "The same, `--pool`",
 }
@@ -26,8 +24,6 @@ FEWER_LABELS = {
     "zero-shot": "The entailment model alone",
     "defined-0": "No labels",
     "defined-4": "4 a class",
-    "defined-pool": "16 a class",
-    "setfit": "SetFit, 16 a class",
 }
 Table = Iterator[Sequence[str]]
 Results = Mapping[str, Mapping[str, Any]]
@@ -74,7 +70,9 @@ def wordings() -> Table:
 
 
 def weak() -> Table:
-    results, alone = common.read_results("weak"), cell(PEERS, tasks.WORK, "fast")
+    results = common.read_results("weak")
+    sets = {key.split()[2] for key in results}
+    alone = cell({k: run for k, run in PEERS.items() if k.split()[2] in sets}, tasks.WORK, "fast")
     yield "Cheap labels", "Right, %", "Without them", "All rows together", "`--weak`", "Intervals"
     for source in sorted({key.split()[1] for key in results}):
         keys = "cheap labels right", "together", "macro-F1"
@@ -103,7 +101,8 @@ if __name__ == "__main__":
     for header, *lines in (
         macro_f1(SYSTEMS, ["work", "X or not X", "several labels"]),
         macro_f1(FEWER_LABELS, ["work", "X or not X"]),
-        macro_f1(OTHERS, list(tasks.GROUPS)),
+        macro_f1(OTHERS, ["work", "X or not X"]),
+        macro_f1(dict(list(SYSTEMS.items())[:2]) | OTHERS, ["other languages", "classic"]),
         *(table() for table in (honesty, wordings, weak, times)),
     ):
         for line in (header, ["---"] * len(header), *lines):

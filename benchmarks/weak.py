@@ -72,7 +72,7 @@ def measure(source: str, data: Path, task: str, seed: int) -> dict[str, Any]:
 
 if __name__ == "__main__":
     parser = common.make_parser(__doc__, list(SOURCES))
-    parser.add_argument("--sets", nargs="+", type=int, default=[1, 2, 3], help="their seeds")
+    parser.add_argument("--sets", nargs="+", type=int, default=[1], help="their seeds")
     options = parser.parse_args()
     reuse_features()
     for number, task_name, name in product(options.sets, tasks.WORK, options.only):
