@@ -49,7 +49,7 @@ def visit(context, address):
         page.goto(address)
         expect(page.locator("main h1")).to_be_attached()
         yield page
-    assert problems == []
+    assert not problems, problems
 
 
 def shown(page):

@@ -24,6 +24,7 @@ def test_it_follows_the_job():
         ({"n_audited": 100}, "report"),
         ({"findable": {2}, "counts": {1: 20, 2: 3}, "is_out_of_date": False}, "report"),
         ({"file": 2, "is_new_file": True, "n_audited": 0}, "codebook/new"),
+        ({"dismissed": {"new 2"}, "n_doubted": 1}, "audit"),
     ]
     now = Progress(names={}, counts={}, n_labelled=0)
     for changes, place in steps:

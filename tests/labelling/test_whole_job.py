@@ -1,6 +1,5 @@
 """From `handful label` with no file to a two-month report, in the browser alone."""
 
-import csv
 import zipfile
 
 import openpyxl
@@ -61,7 +60,7 @@ def write_codebook(page):
     button(page, "Save and go on").click()
 
 
-def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browser, tiny):
+def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browser, tiny, read_csv):
     flags = ["--recipe=fast", f"--set=encoder={tiny(pretrained=True)}"]
     with server("label", *flags) as (_, address), visit(browser, address) as page:
         drop_january(page)
@@ -75,10 +74,8 @@ def test_a_workbook_becomes_a_coded_sheet_and_a_two_month_report(project, browse
         own += label(page, 12)
 
         go(page, "report")
-        with download(page, "january.xlsx, coded, as CSV").open(
-            encoding="utf-8-sig", newline=""
-        ) as file:
-            coded = [(row["Advice"], row["prediction"]) for row in csv.DictReader(file)]
+        sheet = read_csv(download(page, "january.xlsx, coded, as CSV"))
+        coded = [(row["Advice"], row["prediction"]) for row in sheet]
         zipfile.ZipFile(download(page, "Model as zip")).extractall()
         predicted = dict(zip(JANUARY, handful.load("model").predict(JANUARY), strict=True))
         assert coded == list((predicted | {text: truth(text) for text in own}).items())

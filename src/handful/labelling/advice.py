@@ -123,6 +123,8 @@ def _before_training(now: Progress) -> Iterator[Advice]:
 
 
 def _after_training(now: Progress) -> Iterator[Advice]:
+    if now.is_new_file or now.n_audited:  # a new month, or an audit that has been begun
+        yield from _auditing(now)
     if now.n_doubted:
         text = f"The model doubts {now.n_doubted:,} of your labels."
         yield Advice(f"doubts {now.n_rounds}", text, "Look at them", "texts?status=doubted")
@@ -132,6 +134,12 @@ def _after_training(now: Progress) -> Iterator[Advice]:
     if now.is_out_of_date:
         text = "Train again to learn from your changes."
         yield Advice(f"train {now.n_rounds}", text, "Train", "train")
+    yield from _auditing(now)
+    text = "The report and the coded sheet are ready."
+    yield Advice(f"report {now.file}", text, "Open", "report")
+
+
+def _auditing(now: Progress) -> Iterator[Advice]:
     if now.n_waiting:
         text = f"The file has grown. Its audit needs {plural(now.n_waiting, 'more text')}."
         yield Advice(f"grown {now.file}", text, "Audit", "audit")
@@ -140,6 +148,3 @@ def _after_training(now: Progress) -> Iterator[Advice]:
         settled = "More labels have stopped helping. " if now.is_settled else ""
         text = f"{settled}Audit {rows} of this file, for figures that you can defend."
         yield Advice(f"audit {now.file}", text, "Audit", "audit")
-    yield Advice(
-        f"report {now.file}", "The report and the coded sheet are ready.", "Open", "report"
-    )

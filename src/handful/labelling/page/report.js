@@ -82,7 +82,7 @@ function linesOf({ shares, nets = {}, parents = {} }) {
 }
 
 const shareOf = (part, { name, isNet }) => (isNet ? part.nets : part.shares)[name];
-const between = (interval) => interval && `${Math.round(100 * interval[0])} to ${percent(interval[1])}`;
+const between = (interval) => interval && `${interval.map((end) => (100 * end).toFixed(percent(interval[0]) === percent(interval[1]) ? 1 : 0)).join(" to ")}%`;
 const lineClass = ({ isNet, isChild }) => (isNet ? "net" : isChild ? "child" : "");
 
 function base({ rows, audit_rows: audited, effective_rows: effective }) {

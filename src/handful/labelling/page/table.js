@@ -112,7 +112,7 @@ export function table(root, signal, _, parameters) {
     async function explain({ target }) {
       fill(target, "Asking…");
       const { because, similar } = await call(`why?key=${item.key}`).finally(() => fill(target, "Why?"));
-      fill(text, texts({ ...item, marks: because }), soft(because.length ? `The model’s answer depends most on: ${because.join(", ")}` : "No one word decides the model’s answer."),
+      fill(text, texts({ ...item, marks: because, areWords: true }), soft(because.length ? `The model’s answer depends most on: ${because.join(", ")}` : "No one word decides the model’s answer."),
         similar.length > 0 && [soft("Your most similar labelled texts:"), similar.map((each) => h("blockquote", {}, listed(each), chips(each.labels, "own")))]);
     }
 

@@ -11,7 +11,7 @@ export function texts(item) {
   const entity = item.texts.find(([field]) => field === "entity")?.[1];
   return item.texts.map(([field, text]) => [
     item.texts.length > 1 && h("p", { className: "caption" }, fieldName(field)),
-    h("p", { className: "text", dir: "auto" }, marked(text, item.marks ?? (entity && field === "text" ? [entity] : []))),
+    h("p", { className: "text", dir: "auto" }, marked(text, item.marks ?? (entity && field === "text" ? [entity] : []), item.areWords)),
   ]);
 }
 
@@ -26,10 +26,12 @@ export function listed(item) {
   return element;
 }
 
-function marked(text, pieces) {
+// Pieces that `areWords` are not marked inside longer words.
+function marked(text, pieces, areWords) {
   if (!pieces.length) return text;
-  const escaped = [...pieces].sort((first, second) => second.length - first.length).map((piece) => piece.replace(/\W/g, "\\$&"));
+  const escaped = [...pieces].sort((first, second) => second.length - first.length).map((piece) => piece.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"));
+  const [before, after] = areWords ? ["(?<!\\p{LC})", "(?!\\p{LC})"] : ["", ""];
   const parts = new DocumentFragment();
-  text.split(new RegExp(`(${escaped.join("|")})`)).forEach((part, place) => parts.append(place % 2 ? h("mark", {}, part) : part));
+  text.split(new RegExp(`${before}(${escaped.join("|")})${after}`, "u")).forEach((part, place) => parts.append(place % 2 ? h("mark", {}, part) : part));
   return parts;
 }
