@@ -40,7 +40,7 @@ def photograph(page: Path, picture: Path) -> None:
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(viewport={"width": 960, "height": 1180})
+        tab = browser.new_page(viewport={"width": 960, "height": 1050})
         tab.goto(page.as_uri())
         tab.screenshot(path=picture)
 
