@@ -55,8 +55,13 @@ def test_the_graph_computes_what_the_model_would_whatever_the_padding(tiny):
     np.testing.assert_allclose(found.detach(), novelty(embeddings, embeddings), atol=1e-5)
 
 
-def test_an_export_has_its_teachers_spread_of_novelty_without_torch(make_fast, tiny, tmp_path):
-    make_fast().fit(TEXTS, LABELS).save(tmp_path / "model")
+def test_a_model_that_reads_definitions_is_exported_with_its_spread_of_novelty(
+    make_fast, tiny, tiny_entailment, tmp_path
+):
+    task = {"labels": {label: {"description": f"is about {label}."} for label in LABELS}}
+    teacher = make_fast({"entailment": tiny_entailment}, task=task).fit(TEXTS, LABELS)
+    teacher.save(tmp_path / "model")
+    assert (tmp_path / "model" / "entailment").is_dir()
     rows = [{"text": text} for text in POOL]
     folder = export(tmp_path / "model", rows, tiny(pretrained=True), tmp_path)
     code = f"import handful; print(handful.load(sys.argv[1]).novelty({POOL}).tolist())"
@@ -64,7 +69,9 @@ def test_an_export_has_its_teachers_spread_of_novelty_without_torch(make_fast, t
     of_teacher = handful.load(tmp_path / "model").novelty(POOL)
     quartiles = [np.quantile(each, [0.25, 0.5, 0.75]) for each in (found, of_teacher)]
     np.testing.assert_allclose(*quartiles, atol=0.2)
-    assert "second output, `novelty`" in (folder / "README.md").read_text()
+    assert np.mean(handful.load(folder).predict(POOL) == teacher.predict(POOL)) > 0.9
+    card = (folder / "README.md").read_text()
+    assert ("second output, `novelty`" in card, "is about food" in card) == (True, True)
 
 
 def test_the_export_of_a_model_without_novelty_has_none(exported):
