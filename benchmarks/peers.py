@@ -28,6 +28,7 @@ from handful.backbones.readers import Reader
 from handful.task.language import model_for
 
 CPU = torch.device("cpu")
+MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 
 
 def train_recipe(
@@ -91,6 +92,7 @@ SYSTEMS: dict[str, Callable[[tasks.Given], Any]] = {
     "zero-shot": zero_shot,
     "fast": partial(train_recipe, recipe="fast"),
     "fast-pool": partial(train_recipe, recipe="fast", pool=True),
+    "multilingual": partial(train_recipe, recipe="fast", entailment=MULTILINGUAL),
     "default": train_recipe,
     "default-pool": partial(train_recipe, pool=True),
     "prompts": partial(train_recipe, entailment=None),

@@ -103,6 +103,7 @@ if __name__ == "__main__":
         macro_f1(FEWER_LABELS, ["work", "X or not X"]),
         macro_f1(OTHERS, ["work", "X or not X"]),
         macro_f1(dict(list(SYSTEMS.items())[:2]) | OTHERS, ["other languages", "classic"]),
+        macro_f1({"fast": "`fast`", "multilingual": "With mDeBERTa"}, ["other languages"]),
         *(table() for table in (honesty, wordings, weak, times)),
     ):
         for line in (header, ["---"] * len(header), *lines):
