@@ -35,10 +35,15 @@ function dropZone(root, caption, { joins, onKept }) {
 
 export async function start(root) {
   const recent = h("div");
+  // Opening a project can reload the page before its call returns, so the address is set first.
+  history.replaceState(null, "", "#");
   fill(root, heading("From a file of texts to figures that you can defend",
     "Say what your labels mean, label a handful, and get a coded sheet and a report. Your texts stay on the computer that runs handful."),
   dropZone(root, "Drop a file here to start a project", { joins: false, onKept: () => enter("") }), recent);
-  const open = (id, place) => call(`projects/${id}`, {}).then(() => enter(place));
+  const open = (id, place) => {
+    history.replaceState(null, "", `#${place}`);
+    return call(`projects/${id}`, {}).then(() => location.reload());
+  };
   const projects = await call("projects");
   fill(recent, projects.length > 0 && section("Recent projects", h("ul", { className: "list" }, projects.map(({ id, name, folder, changed }) => h("li", {},
     h("div", {}, h("b", { title: folder }, name), soft(new Date(1000 * changed).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }))),
