@@ -19,6 +19,7 @@ function route() {
   const [wanted, part = ""] = place.split("/");
   const isKnown = Object.hasOwn(screens, wanted) && (wanted !== "start" || state.lists_projects);
   const name = !state.project ? "start" : isKnown ? wanted : classes().length < 2 ? "codebook" : "label";
+  if (state.project && name !== wanted) history.replaceState(null, "", `#${name}`);
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   leaving?.abort();
   leaving = new AbortController();
