@@ -20,7 +20,6 @@ from handful.tables import read_task
 from tests.processes import wait_for
 
 MAX_ANSWERS = 300
-N_RUNS, KEPT = 3, 0.9  # the first run has the whole pool, and the others a random part of it
 
 
 def n_at_random(labels: list[str], seed: int) -> int:
@@ -32,11 +31,10 @@ def n_at_random(labels: list[str], seed: int) -> int:
     return counts.total()
 
 
-def measure(folder: Path, run: int) -> dict[str, float | None]:
+def measure(folder: Path) -> dict[str, float | None]:
     rows = common.read_rows(folder / "pool.jsonl")
-    rows = random.Random(run).sample(rows, int(KEPT * len(rows))) if run else rows
     gold = {row["text"]: row["label"] for row in rows}
-    choices = Choices(read_task(folder / "codebook.csv"), defaults.RECIPE, None, {}, "cpu", run)
+    choices = Choices(read_task(folder / "codebook.csv"), defaults.RECIPE, None, {}, "cpu", 0)
     with tempfile.TemporaryDirectory() as scratch:
         pool = common.write_rows(Path(scratch) / "pool.jsonl", common.records(rows))
         with open_project(folder_for(pool), choices, pool) as project:
@@ -60,7 +58,4 @@ def measure(folder: Path, run: int) -> dict[str, float | None]:
 if __name__ == "__main__":
     arguments = common.make_parser(__doc__, ["chatbot-intents"]).parse_args()
     for task in arguments.only:
-        for number in range(N_RUNS):
-            common.measure_once(
-                "advice", f"{task} {number}", measure, arguments.data / task, number
-            )
+        common.measure_once("advice", task, measure, arguments.data / task)
