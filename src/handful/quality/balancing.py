@@ -1,7 +1,6 @@
 """Making the classes count as they should, with one label a text."""
 
 import numpy as np
-from scipy.special import softmax
 
 from handful.records import Floats
 
@@ -34,7 +33,8 @@ def equalising_offsets(held_out: Floats, targets: Floats) -> Floats:
 
 def offsets_for(logits: Floats, shares: Floats) -> Floats:
     """What to add to ``logits`` for the rows' mean probabilities to be ``shares``."""
-    odds, factors = softmax(logits, axis=1) + 1e-12, np.ones(len(shares))
+    odds, factors = np.exp(logits - logits.max(1, keepdims=True)), np.ones(len(shares))
+    odds = odds / odds.sum(1, keepdims=True) + 1e-12  # the lite install has no scipy
     for _ in range(_MATCHING_STEPS):
         factors = shares / (odds / (odds @ factors)[:, None]).mean(0)
     return np.log(factors)
