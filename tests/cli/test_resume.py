@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from handful.model import trained
 from handful.model.predictor import CHUNK_ROWS
+from handful.model.trained import Model
 from handful.training import trainer
 from tests.tiny import TEXTS
 
@@ -50,7 +50,7 @@ def many(run):
 
 def test_predict_goes_on_after_ctrl_c_and_a_torn_write(run, model_folder, many, calls):
     run("predict", model_folder, many, "-o", "straight.csv")
-    chunks = calls(trained, "blend", interrupt=4)
+    chunks = calls(Model, "outputs", interrupt=4)
     run("predict", model_folder, many, "-o", "out.csv", status=130)
     assert not Path("out.csv").exists()
     (journal,) = Path(".out.csv.work").glob("*/*")
@@ -64,7 +64,7 @@ def test_predict_goes_on_after_ctrl_c_and_a_torn_write(run, model_folder, many, 
 @pytest.mark.parametrize("change", ["texts", "model"])
 def test_stale_predictions_are_not_reused(run, train, many, calls, change):
     train("labelled.csv", "-o", "model")
-    chunks = calls(trained, "blend", interrupt=3)
+    chunks = calls(Model, "outputs", interrupt=3)
     run("predict", "model", many, "-o", "out.csv", status=130)
     if change == "texts":
         many.write_text(many.read_text().replace("cat", "fog"))
