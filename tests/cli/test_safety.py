@@ -117,7 +117,7 @@ def test_a_signal_leaves_no_copy_of_the_texts(run, name):
     before = set(Path().iterdir())
     line = [sys.executable, "-m", "handful", "predict", EXPORT, "many.csv.gz", "-o", "out.xlsx"]
     with subprocess.Popen(line, env=os.environ | {"TMPDIR": str(scratch)}) as process:
-        wait_for(lambda: len(b"".join(map(Path.read_bytes, Path().glob(".*/*/prob*")))) > 30_000)
+        wait_for(lambda: len(b"".join(map(Path.read_bytes, Path().glob(".*/*/pred*")))) > 30_000)
         process.send_signal(end)
     assert process.returncode == 128 + end
     assert list(scratch.iterdir()) == []

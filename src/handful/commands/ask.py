@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from handful import defaults
@@ -101,5 +102,5 @@ def _with_answers(
     if len(rows) != len(answers):
         raise changed_error(table)
     columns = output_columns(table, [LLM_ANSWER, "llm"])
-    is_ascii = all(str(cell).isascii() for row in [columns, *rows] for cell in row)
+    is_ascii = all(str(cell).isascii() for cell in chain(columns, *rows))
     return Output(table, columns, rows, not is_ascii, positions=answers.keys(), labels=labels)

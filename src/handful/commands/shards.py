@@ -67,7 +67,7 @@ def code_shards(
                 continue
             note(f"File {number:,} of {len(shards):,}: {shard}")
             check_output(output, table, output_format)
-            sources = [coder.folder, shard, *coder.labelled]
+            sources: list[str | Path] = [coder.folder, shard, *coder.labelled]
             with claim_table(output, force=force, inputs=sources, source=table):
                 # An output appears whole or not at all, so a new one is done once it is there.
                 done.set(name, None if output.exists() else digest)

@@ -45,7 +45,7 @@ class Explainer:
 
     def explain(self, records: Sequence[Record], advance: Advance = ignore) -> list[Explanation]:
         """``advance`` gets rows."""
-        explanations = []
+        explanations: list[Explanation] = []
         for part in in_parts(records):
             probabilities = predict_rows(self._model, part).probabilities
             words = deciding_words(self._model, part, probabilities)

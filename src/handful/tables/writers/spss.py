@@ -49,7 +49,7 @@ def write_spss(output: Output, file: BinaryIO) -> None:
     import pyreadstat
 
     variables: dict[str, _Variable] = {}
-    arguments: dict[str, dict[str, Any]] = {}
+    arguments: dict[str, Any] = {}
     for variable in _variables(output):
         name = unused_name(_legal(variable.name), {*_RESERVED, *map(str.casefold, variables)})
         variables[name] = variable

@@ -3,7 +3,7 @@
 import codecs
 import csv
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from handful.errors import HandfulError
 from handful.tables.cells import as_json, as_text
@@ -27,7 +27,7 @@ def write_delimited(output: Output, file: BinaryIO, separator: str) -> None:
         file.write(codecs.BOM_UTF8)
     stream = _utf8(file, "replace")
     # Excel takes a file that begins with the letters ID for SYLK, unless they are quoted.
-    quoting = csv.QUOTE_ALL if output.columns[0].startswith("ID") else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if output.columns[0].startswith("ID") else csv.QUOTE_MINIMAL
     csv.writer(stream, delimiter=separator, quoting=quoting).writerow(map(guard, output.columns))
     writer = csv.writer(stream, delimiter=separator)
     writer.writerows([guard(as_text(cell)) for cell in row] for row in output.rows)
