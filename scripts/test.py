@@ -1,6 +1,6 @@
 """Installs what the tests need and runs them. Arguments go to pytest.
 
-`--quick` leaves out the tests that need a browser, a server, a download or a second process.
+`--quick` leaves out the tests that need a browser, a server, a download or several seconds.
 """
 
 import sys

@@ -27,6 +27,7 @@ def test_it_learns_from_names(fitted):
 
 
 @pytest.mark.parametrize("pooling", ["logits", "probabilities"])
+@pytest.mark.slow
 def test_it_learns_words_for_codes(make_classifier, pooling):
     classifier = make_classifier(
         LEARNS | {"pooling": pooling, "top_k": 5, "runs": 2, "folds": False}
@@ -37,6 +38,7 @@ def test_it_learns_words_for_codes(make_classifier, pooling):
 
 
 @pytest.mark.parametrize("verbalizer", ["contrast", "champion", "search", "soft", "proto"])
+@pytest.mark.slow
 def test_every_verbalizer_learns_and_is_saved(make_classifier, tmp_path, verbalizer):
     settings = LEARNS | {"verbalizer": verbalizer, "runs": 2, "folds": False, "ensemble": "logits"}
     classifier = make_classifier(settings).fit(TEXTS, TARGETS)

@@ -14,6 +14,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("flags", ["--recipe=default", "--recipe=lplm", "--set=verbalizer=proto"])
+@pytest.mark.slow
 def test_train_goes_on_after_ctrl_c_to_the_same_model(train, calls, flags):
     train("labelled.csv", flags, "-o", "straight", runs=3)
     runs = calls(trainer, "train_run", interrupt=3)

@@ -45,6 +45,7 @@ def test_a_large_audit_agrees_with_ppi_python(skill):
 
 
 @pytest.mark.parametrize("skill", [0, 2.5])
+@pytest.mark.slow
 def test_intervals_cover_a_share_of_2_percent_with_100_rows(skill):
     classes, probabilities = simulate(3_000, [0.68, 0.3, 0.02], skill)
     random, n_covered = np.random.default_rng(1), 0
@@ -77,6 +78,7 @@ def test_the_unsure_rows_do_not_pass_for_an_audit():
         shares_of(probabilities, own)
 
 
+@pytest.mark.slow
 def test_files_that_were_audited_at_400_and_50_rows_are_covered():
     classes, probabilities = (
         np.concatenate(each)
@@ -108,6 +110,7 @@ def test_where_every_row_is_audited_a_change_has_newcombes_interval():
         assert change.interval == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_model_whose_errors_differ_by_month_makes_no_change_real():
     n_alarms = 0
     for seed in range(100):
@@ -121,6 +124,7 @@ def test_a_model_whose_errors_differ_by_month_makes_no_change_real():
 
 
 @pytest.mark.parametrize("trained", [False, True])
+@pytest.mark.slow
 def test_rows_that_are_searched_out_after_the_audit_do_not_count_twice(trained):
     n_covered = 0
     for seed in range(100):

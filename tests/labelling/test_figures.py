@@ -71,6 +71,7 @@ def test_an_audit_with_no_gaps_gives_the_accuracy_that_it_gave(project):
     assert found["accuracy_interval"] == pytest.approx(shown["interval"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_skipping_the_rows_that_the_model_gets_wrong_earns_it_nothing(alone):
     guess = {row["text"]: row["prediction"] for row in table(alone, "coded")}
     hard = set(MARCH[::4])
@@ -108,6 +109,7 @@ def test_labels_given_outside_the_audit_count_even_if_the_model_lacks_them(alone
 
 
 @pytest.mark.parametrize("n_more", [0, 30])
+@pytest.mark.slow
 def test_labelling_all_of_a_labels_other_rows_after_the_audit_does_not_inflate_it(alone, n_more):
     sought = set(MARCH[::5])  # of which the model knows nothing
     audited = audit(alone, 60, lambda text: 1 + (text in sought))
@@ -132,6 +134,7 @@ def test_each_month_joins_the_report_with_its_own_audit(march):
     assert len(listed(march, reported=True, by="(file)", group="february.csv")) == 42
 
 
+@pytest.mark.slow
 def test_a_whole_audit_gives_the_true_nets_weighted_and_by_group(alone):
     audit(alone, len(MARCH), number_of)
     edit(alone, 1, parent="living"), edit(alone, 2, parent="living")
@@ -157,6 +160,7 @@ def test_figures_wait_for_a_split_to_be_labelled_and_trained_on(alone):
     assert "Train again" in alone.get("download/coded.csv").text
 
 
+@pytest.mark.slow
 def test_the_coverage_is_said_before_thresholds_are_saved_and_then_holds(alone):
     guess = {row["text"]: row["prediction"] for row in table(alone, "coded")}
     audit(alone, 150, lambda text: 2 if guess[text] == "meal" else 3)  # "animal" is never right

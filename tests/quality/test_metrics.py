@@ -89,6 +89,7 @@ def test_a_few_right_rows_prove_little():
     ("shares", "n_rows"),
     [([[0.47, 0.03], [0.03, 0.47]], 20), ([[0.89, 0.01], [0.02, 0.08]], 50)],
 )
+@pytest.mark.slow
 def test_the_interval_holds_the_true_macro_f1_of_a_good_model_on_few_rows(shares, n_rows):
     shares, generator = np.array(shares), np.random.default_rng(0)
     truth = np.mean(2 * shares.diagonal() / (shares.sum(0) + shares.sum(1)))
@@ -109,6 +110,7 @@ def test_weighted_figures_equal_scikit_learns():
     assert result.macro_f1 == pytest.approx(metrics.f1_score(**given, average="macro"))
 
 
+@pytest.mark.slow
 def test_a_paired_interval_holds_and_is_narrower_than_an_unpaired_one():
     random, n_held = np.random.default_rng(0), 0
     for _ in range(40):  # both are right on 75% of rows, the first alone on 8%, the other on 3%

@@ -21,6 +21,7 @@ def results(folder="results/study"):
     return json.loads(Path(folder, "results.json").read_text())
 
 
+@pytest.mark.slow
 def test_ensembles_share_their_runs_and_equal_the_classifier(study, calls, make_classifier):
     runs = calls(trainer, "train_run")
     tables = study("""
@@ -45,6 +46,7 @@ def test_ensembles_share_their_runs_and_equal_the_classifier(study, calls, make_
     assert written == {"finished.json", "results.json", "tables.md", "runs.png"}
 
 
+@pytest.mark.slow
 def test_a_study_goes_on_after_ctrl_c_and_redoes_only_what_changed(study, calls):
     grid = "[sets.k]\nper_class = 2\ncount = 2\n[methods.m]\nruns = 2\n"
     study(grid, "-o", "straight")
@@ -59,6 +61,7 @@ def test_a_study_goes_on_after_ctrl_c_and_redoes_only_what_changed(study, calls)
     assert len(runs) == 5
 
 
+@pytest.mark.slow
 def test_strategies_share_the_pools_scores(study, calls):
     scored = calls(Signals, "_score")
     sets = [f'{n} = {{ strategy = "{n}", n = 9, count = 2 }}' for n in ("random", "cal", "ipusd")]
@@ -112,6 +115,7 @@ def test_our_recipes_run_whole_with_a_pool_that_has_no_test_row(study, tiny, mon
     assert cell["estimated_accuracy"] == report.estimate.to_json()["accuracy"]
 
 
+@pytest.mark.slow
 def test_the_surface_passes_through_the_pretrained_model_and_both_runs(study, tiny, monkeypatch):
     monkeypatch.setattr("handful.study.surface._RANGE", (0, 1))
     method = '[methods.m]\nruns = 1\ntrials = 3\nverbalizer = "manual"'

@@ -82,6 +82,7 @@ def test_a_wrong_or_empty_definition_does_no_harm(make, wrong):
 
 
 @pytest.mark.filterwarnings("ignore:The model is not clearly better")
+@pytest.mark.slow
 def test_the_estimate_is_not_flattered_by_a_shortlist_or_a_teacher(make, monkeypatch):
     monkeypatch.setattr(entailing, "_N_RIVALS", 0)
     texts = rows_of(slice(4))[0]

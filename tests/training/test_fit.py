@@ -38,6 +38,7 @@ def test_each_row_is_left_out_of_exactly_one_run(make_blended, calls):
 
 
 @pytest.mark.parametrize("recipe", ["default", "fast"])
+@pytest.mark.slow
 def test_labels_that_can_only_be_memorised_are_called_guessing_on_every_use(
     make_blended, make_fast, tmp_path, recipe
 ):
@@ -52,6 +53,7 @@ def test_labels_that_can_only_be_memorised_are_called_guessing_on_every_use(
         handful.load(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_a_wrong_label_is_pointed_out(make_blended):
     texts = [f"{start}{text}" for start in ("", "today ") for text in TEXTS]
     classifier = make_blended().fit(["fog", *texts], [None, "food", *LABELS[1:], *LABELS])
@@ -162,6 +164,7 @@ def test_other_languages_switch_the_model_and_the_prompts(
 
 
 @pytest.mark.parametrize("recipe", ["default", "fast"])
+@pytest.mark.slow
 def test_a_message_after_a_long_disclaimer_counts(make_blended, make_fast, recipe):
     make = make_blended if recipe == "default" else lambda **settings: make_fast(settings)
     texts = ["this is not urgent " * 20 + text for text in TEXTS]

@@ -51,6 +51,7 @@ def test_offsets_give_the_rows_the_shares_asked_for():
     assert probabilities.mean(0) == pytest.approx(shares, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_model_leans_to_the_pools_common_class_and_is_saved_so(make_blended, tmp_path):
     plain, taught = (make_blended().fit(TEXTS, LABELS, pool=pool) for pool in (None, POOL))
     assert stored_shares(plain, tmp_path / "plain") is None

@@ -39,6 +39,7 @@ def alone():
     return make().fit(*TRUSTED, pool=CHEAP[0]).score(*TEST)
 
 
+@pytest.mark.slow
 def test_good_labels_help_random_ones_do_not_harm_and_each_is_judged(alone):
     both = make().fit(*TRUSTED, weak={"llm": NOISY, "dice": RANDOM})
     assert both.score(*TEST) > alone + 0.15
@@ -70,6 +71,7 @@ def test_a_cheap_label_on_an_audited_text_does_not_flatter_the_audit():
     assert classifier.score(texts, truths) < 0.45
 
 
+@pytest.mark.slow
 def test_probabilities_and_missing_labels_equal_plain_labels():
     labels = [None if row % 5 == 0 else label for row, label in enumerate(NOISY[1])]
     matrix = np.array(
