@@ -1,5 +1,6 @@
 """The page in a real browser, against a real server: a key or click does what the person sees."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -307,8 +308,10 @@ def test_the_audited_figure_leads_with_one_count_and_a_precision_is_typed_whole(
     page.get_by_role("link", name="Results").click()
     page.get_by_label("Precision in percent").click(click_count=3)
     page.keyboard.type("82\n")
-    expect(page.locator("table").last).to_contain_text("beast")
-    expect(page.locator("table").last).not_to_contain_text("more audit rows")  # than the file has
+    thresholds = page.locator("table", has_text="Why not")
+    expect(thresholds).to_contain_text("beast")
+    (n_more,) = re.findall(r"about (\d+) more audit rows", thresholds.inner_text())
+    assert int(n_more) <= 108 - 15 - 34  # the rows that are neither audited nor trained on
     expect(page.get_by_label("Precision in percent")).to_have_value("82")
     assert tally(api)["audit"] == before
 
