@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from handful.errors import HandfulError, listing, note, plural, warn
-from handful.records import Examples, Label, Record, RowLabel, copy_key, each_label
+from handful.records import (
+    Examples,
+    Label,
+    Record,
+    RowLabel,
+    copy_key,
+    each_label,
+    labels_of,
+    same_labels,
+)
 from handful.task.codebook import Codebook, name_of
 
 Purpose: TypeAlias = Literal["training", "audit"]
@@ -84,7 +93,7 @@ def resolve(annotations: Iterable[Annotation], *, quiet: bool = False) -> list[A
         last = max(reversed(own), key=lambda x: (not x.is_retired, x.is_correction))
         peers = [x for x in own if (x.source, x.is_retired) == (last.source, last.is_retired)]
         resolved.append(answer := _combine(peers))
-        differing = [x for x in own if not (x.is_retired or _agree(x, answer))]
+        differing = [x for x in own if not (x.is_retired or same_labels(x.label, answer.label))]
         if not answer.is_correction:
             overruled += [x for x in differing if x.source != answer.source]
         if not isinstance(answer.label, tuple):
@@ -105,15 +114,9 @@ def resolve(annotations: Iterable[Annotation], *, quiet: bool = False) -> list[A
 
 def _combine(peers: Sequence[Annotation]) -> Annotation:
     if isinstance(peers[0].label, tuple):
-        labels = (label for each in peers for label in each_label(each.label or ()))
-        return replace(peers[0], label=tuple(dict.fromkeys(labels)))
+        return replace(peers[0], label=tuple(labels_of(each.label for each in peers)))
     votes = Counter(each.label for each in reversed(peers))
     return next(each for each in peers if each.label == votes.most_common(1)[0][0])
-
-
-def _agree(first: Annotation, second: Annotation) -> bool:
-    labels = [() if x.label is None else each_label(x.label) for x in (first, second)]
-    return set(labels[0]) == set(labels[1])
 
 
 def as_examples(annotations: Iterable[Annotation], fields: Mapping[str, Sequence[str]]) -> Examples:
@@ -145,7 +148,7 @@ def in_present_names(
         return list(annotations)
     used, informed = defaultdict[str, set[Label]](set), set[str]()
     for each in annotations:
-        used[each.source].update(() if each.label is None else each_label(each.label))
+        used[each.source].update(labels_of([each.label]))
         if each.origin and each.origin.splits == codebook.fingerprint(labels):
             informed.add(each.source)
 

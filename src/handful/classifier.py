@@ -23,8 +23,7 @@ from handful.model.decision import Decision
 from handful.model.predictions import predict
 from handful.model.trained import Model
 from handful.predicting import Predicting
-from handful.quality.metrics import is_right
-from handful.records import Examples, Label, Record, RowLabel, is_blank
+from handful.records import Examples, Label, Record, RowLabel, is_blank, same_labels
 from handful.storage.manifest import check_replaceable
 from handful.storage.trained import load_model, save_model
 from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
@@ -160,7 +159,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         given = _annotations(records, labels, decision.ignore)
         chosen = predict(model, [each.record for each in given]).likeliest
         truths: list[Any] = [each.label for each in given]
-        right = list(map(is_right, truths, map(decision.row_label, chosen)))
+        right = list(map(same_labels, truths, map(decision.row_label, chosen)))
         rows: list[Any] = [each.row for each in given]
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(right, weights=weights))

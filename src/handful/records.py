@@ -67,10 +67,35 @@ def each_label(label: RowLabel) -> tuple[Label, ...]:
     return label if isinstance(label, tuple) else (label,)
 
 
+def labels_of(answers: Iterable[RowLabel | None], first: Sequence[Label] = ()) -> list[Label]:
+    """Each label once: those of ``first``, and then the others as the ``answers`` bring them up."""
+    given = (label for each in answers if each is not None for label in each_label(each))
+    return list(dict.fromkeys([*first, *given]))
+
+
+def indicators(answers: Sequence[RowLabel | None], labels: Sequence[Label]) -> Mask:
+    """Which answer has which of the ``labels``, shaped (answers, labels). None has no label."""
+    column_of = {label: column for column, label in enumerate(labels)}
+    found = np.zeros((len(answers), len(labels)), bool)
+    for row, answer in enumerate(answers):
+        found[row, [column_of[x] for x in labels_of([answer]) if x in column_of]] = True
+    return found
+
+
+def same_labels(first: RowLabel | None, second: RowLabel | None) -> bool:
+    """In any order. A missing answer agrees with none, not even with another missing one."""
+    return None not in (first, second) and {*labels_of([first])} == {*labels_of([second])}
+
+
 def in_order(fields: Iterable[str]) -> list[str]:
     """The order of a record's texts where they are given without names."""
     order = {TEXT: 0, PAIR: 1, ENTITY: 2}
     return sorted(fields, key=lambda field: order.get(field, len(order)))
+
+
+def as_line(record: Record) -> str:
+    """A record as one text, for people to read. A pair's texts are joined by a bar."""
+    return " | ".join(record[field] for field in in_order(record))
 
 
 def is_blank(record: Record, ignore: Collection[str] = ()) -> bool:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from handful.records import Floats, Indices, Label, Mask, RowLabel, each_label
+from handful.records import Floats, Indices, Mask, RowLabel
 
 DRAW_ONE = "Draw one from the pool with `handful select --audit`."
 
@@ -60,19 +60,3 @@ class Audit:
             strata=self.strata[at],
             sources=[self.sources[each] for each in at],
         )
-
-
-def labels_of(known: Sequence[Label], answers: Sequence[RowLabel | None]) -> list[Label]:
-    """The ``known`` labels, followed by those that only the ``answers`` have."""
-    given = (label for each in answers if each is not None for label in each_label(each))
-    return list(dict.fromkeys([*known, *given]))
-
-
-def indicators(answers: Sequence[RowLabel | None], labels: Sequence[Label]) -> Mask:
-    """Shaped (answers, labels). A missing answer has none of them."""
-    column_of = {label: column for column, label in enumerate(labels)}
-    found = np.zeros((len(answers), len(labels)), bool)
-    for row, answer in enumerate(answers):
-        own = () if answer is None else each_label(answer)
-        found[row, [column_of[label] for label in own if label in column_of]] = True
-    return found

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.audits.audit import DRAW_ONE, Audit, labels_of
+from handful.audits.audit import DRAW_ONE, Audit
 from handful.errors import HandfulError, listing, plural
-from handful.records import Floats, Indices, Label, Mask, RowLabel, each_label
+from handful.records import Floats, Indices, Label, Mask, RowLabel, each_label, labels_of
 
 IMPLAUSIBLE = 1e-5  # a false alarm refuses the audit
 _SUSPICIOUS = 0.01  # a false alarm only widens the intervals
@@ -113,7 +113,7 @@ def check_labels(audit: Audit, known: Sequence[Label], guesses: Sequence[RowLabe
     for source, label, guess in zip(audit.sources, audit.labels, guesses, strict=True):
         by_source[source] += [] if label is None else [(label, guess)]
     for source, pairs in by_source.items():
-        used = labels_of((), [label for label, _ in pairs])
+        used = labels_of(label for label, _ in pairs)
         for old in (label for label in used if label not in known):
             own = [set(each_label(guess)) for label, guess in pairs if old in each_label(label)]
             heirs = [guess.difference(used) for guess in own]

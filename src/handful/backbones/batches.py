@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import torch
 from torch import Tensor
 
+from handful._util.parts import in_parts
 from handful.backbones.clozes import Cloze
 from handful.backbones.devices import token_budget
 
@@ -75,8 +76,7 @@ def padded_batches(
         padded = math.ceil(len(ids) / _LENGTH_STEP) * _LENGTH_STEP
         by_length[max(min(padded, max_length), len(ids))].append(index)
     for length, group in sorted(by_length.items(), reverse=True):
-        size = max(token_budget(device) // length, 1)
-        for indices in (group[start : start + size] for start in range(0, len(group), size)):
+        for indices in in_parts(group, max(token_budget(device) // length, 1)):
             rows = [[*sequences[i], *[-1] * (length - len(sequences[i]))] for i in indices]
             grid = torch.tensor(rows, device=device)
             yield indices, grid.masked_fill(grid < 0, padding), grid >= 0

@@ -12,6 +12,7 @@ import numpy as np
 
 import handful
 from handful._util.cluster import Cluster
+from handful._util.parts import in_parts
 from handful._util.per_process import loaded_once
 from handful._util.progress import Advance, ignore
 from handful.backbones import feature_cache
@@ -75,7 +76,7 @@ class Frozen(ABC, Generic[Item]):
         return self.read(items, advance, keep=True)[0][-1]
 
     def _compute_in_parts(self, items: Sequence[Item]) -> Iterator[Floats]:
-        return map(self.compute, _parts(items, _ITEMS_AT_ONCE))
+        return map(self.compute, in_parts(items, _ITEMS_AT_ONCE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,16 +118,12 @@ class Deferred(Frozen[Item]):
             return super()._compute_in_parts(items)
         name = str(Path(self.name).resolve()) if Path(self.name).is_dir() else self.name
         work = partial(_compute_on_worker, self.load, (name, *self.arguments))
-        return self.cluster.map(work, _parts(items, _ITEMS_FOR_A_WORKER))
+        return self.cluster.map(work, in_parts(items, _ITEMS_FOR_A_WORKER))
 
 
 def digest(*parts: object) -> bytes:
     """A key in the cache. Another release may read a text in another way, so its keys differ."""
     return hashlib.blake2b(ascii((_RELEASE, parts)).encode(), digest_size=16).digest()
-
-
-def _parts(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _compute_on_worker(

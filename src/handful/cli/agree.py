@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import columns, show
+from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
 from handful.errors import plural
 from handful.tables import ReadOptions, read_task
@@ -46,4 +47,4 @@ def agree(
         found.per_label.items(), key=lambda item: (item[1].kappa is None, item[1].kappa or 0)
     )
     rows = [(x, own.rows, "" if own.kappa is None else f"{own.kappa:.2f}") for x, own in kappas]
-    show("\n" + columns([("label", "rows", "kappa"), *rows]))
+    show("\n" + aligned([("label", "rows", "kappa"), *rows]))

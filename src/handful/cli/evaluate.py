@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import columns, show
+from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
 from handful.errors import note
 from handful.tables import ReadOptions
@@ -60,8 +61,8 @@ def evaluate(
     for name, figure, interval in headline(found):
         show(f"{name} {figure:.1%}" + f" ({interval})" * bool(interval))
     show(f"on {found.scope()}")
-    show("\n" + columns([("label", "rows", "precision", "recall", "F1"), *class_rows(found)]))
+    show("\n" + aligned([("label", "rows", "precision", "recall", "F1"), *class_rows(found)]))
     if against:
         show("\n" + "\n".join(comparison(found, against)))
     if found.thresholds:
-        show(f"\n{columns(list(found.thresholds.lines()))}\n\n{found.thresholds.promise()}")
+        show(f"\n{aligned(list(found.thresholds.lines()))}\n\n{found.thresholds.promise()}")

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import columns, show
+from handful.cli.printing import show
 from handful.cli.table_options import as_flags, reads_tables
 from handful.errors import command_line, note
 from handful.tables import ReadOptions
@@ -63,7 +64,7 @@ def shares(
     if as_json:
         show(json.dumps(found.to_json(), indent=2))
     else:
-        show("\n".join([columns(list(as_lines(found))), "", *wording.footnotes(found)]))
+        show("\n".join([aligned(list(as_lines(found))), "", *wording.footnotes(found)]))
         if findings := wording.findings(found):
             show("\n".join(["", *findings]))
         for label, own in found.quotes.items():

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from handful import defaults
+from handful._util.markup import excerpt
 from handful._util.outputs import STANDARD_STREAM
 from handful.cli import options as shared
 from handful.cli.printing import show
@@ -53,7 +54,7 @@ def themes(
     for number, theme in enumerate(found, start=1):
         size = plural(theme.size, "row") + (", new" if theme.is_new else "")
         show(f"{number}. {', '.join(theme.keywords)} ({size})")
-        show("".join(f"     {_one_line(text)}\n" for text in theme.examples))
+        show("".join(f"     {excerpt(text, _EXAMPLE_WIDTH)}\n" for text in theme.examples))
     if found:
         words: list[object] = [
             "POOL" if pool == STANDARD_STREAM else pool,
@@ -67,8 +68,3 @@ def themes(
             f"{draft}. Keep the labels that you want, say in one sentence what each means, and "
             f"pick rows to label:\n  {command_line('select', *words, '-o', 'todo.xlsx')}"
         )
-
-
-def _one_line(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _EXAMPLE_WIDTH else line[: _EXAMPLE_WIDTH - 3] + "..."

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from handful import defaults
+from handful._util.markup import aligned, excerpt
 from handful.cli import options as shared
-from handful.cli.printing import columns, show
+from handful.cli.printing import show
 from handful.cli.table_options import reads_tables
 from handful.errors import HandfulError, command_line
-from handful.records import Record
+from handful.records import as_line
 from handful.tables import ReadOptions, read_task
 from handful.tables.cells import as_text
 from handful.training.recipes import resolve_settings
@@ -78,25 +79,25 @@ def train(
         source = f"{source} and cheap labels" if labelled else "cheap labels alone"
     show(f"Trained {bases} on {source} (recipe {recipe}).\n")
     show(
-        columns([("label", "rows", "label words" if trained.prompt_view else ""), *classes]) + "\n"
+        aligned([("label", "rows", "label words" if trained.prompt_view else ""), *classes]) + "\n"
     )
     if trained.prompt_view:
-        show(columns([("prompts",), *((each.template,) for each in trained.task.prompts)]) + "\n")
+        show(aligned([("prompts",), *((each.template,) for each in trained.task.prompts)]) + "\n")
     show("\n".join(trained.estimate.sentences() if trained.estimate else [NO_ESTIMATE]) + "\n")
     if report.sources:
         header = "cheap labels", "rows", "agree with yours", "alone they teach", "say in the model"
-        show(columns([header, *map(_source_row, report.sources)]) + "\n")
+        show(aligned([header, *map(_source_row, report.sources)]) + "\n")
     if suspects := report.suspects[:_N_SUSPECTS]:
         doubts = [
             (
                 examples.places[each.row],
                 as_text(each.label),
                 as_text(each.suggestion),
-                _start(examples.records[each.row]),
+                excerpt(as_line(examples.records[each.row]), 60),
             )
             for each in suspects
         ]
-        show(columns([("check this label", "is", "may be", "text"), *doubts]) + "\n")
+        show(aligned([("check this label", "is", "may be", "text"), *doubts]) + "\n")
     next_step = command_line("predict", output, "TEXTS", "-o", "predictions.csv")
     show(f"Saved to {output}. Next: {next_step}")
 
@@ -105,8 +106,3 @@ def _source_row(source: dict[str, Any]) -> tuple[object, ...]:
     agree = f"{source['right']} of {source['checked']}" if source["checked"] else "no row in common"
     shares = ("" if source[key] is None else f"{source[key]:.0%}" for key in ("teaches", "say"))
     return source["name"], source["rows"], agree, *shares
-
-
-def _start(record: Record) -> str:
-    text = " ".join(" | ".join(record.values()).split())
-    return text if len(text) <= 60 else f"{text[:57]}..."

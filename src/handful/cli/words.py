@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import columns, show
+from handful.cli.printing import show
 from handful.errors import note
 
 
@@ -38,9 +39,9 @@ def words(
             for run, votes in enumerate(history, start=1)
             for epoch, vote in enumerate(votes, start=1)
         ]
-        show(columns([("label", "run", "epoch", "label words"), *rows]))
+        show(aligned([("label", "run", "epoch", "label words"), *rows]))
     else:
         if epochs:
             note("No words were learned, so they were the same in every epoch.")
         final = [(label, ", ".join(each)) for label, each in classifier.words_.items()]
-        show(columns([("label", "label words"), *final]))
+        show(aligned([("label", "label words"), *final]))

@@ -15,12 +15,13 @@ import numpy as np
 from handful._util.cluster import Cluster
 from handful._util.kept_lines import kept_lines
 from handful._util.outputs import STANDARD_STREAM, keep_only, work_folder
+from handful._util.parts import in_parts
 from handful._util.per_process import loaded_once
 from handful._util.progress import Advance, ignore, track
 from handful.annotations import Origin, as_examples
 from handful.commands.reading import annotations_for
 from handful.errors import note, plural, warn
-from handful.explaining.explainer import Explainer, because_cells, in_parts
+from handful.explaining.explainer import TEXTS_AT_ONCE, Explainer, because_cells
 from handful.model.coded_sheet import Coding, Columns, ReviewQueue
 from handful.model.decision import Decision
 from handful.model.journal import Journal
@@ -31,7 +32,7 @@ from handful.model.predictions import (
     stream_predictions,
 )
 from handful.model.predictor import Predictor, chunked
-from handful.records import Examples, Record, RowLabel, copy_key, each_label
+from handful.records import Examples, Record, RowLabel, copy_key, same_labels
 from handful.storage.manifest import is_export, model_id
 from handful.storage.opening import open_predictor
 from handful.tables import Fields, ReadOptions, Table, find_fields, read_records, write_extended
@@ -138,7 +139,7 @@ class Coder:
             # The words explain the model's answer, and not a person's that differs from it.
             rows = zip(given, found.likeliest_labels(), islice(because, len(records)), strict=True)
             columns["because"] = [
-                words if own is None or {*each_label(own)} == {*each_label(guess)} else None
+                words if own is None or same_labels(own, guess) else None
                 for own, guess, words in rows
             ]
             columns |= self._explainer.similar_columns(records, found)
@@ -185,7 +186,7 @@ class Coder:
 
         def after(n_done: int) -> Iterator[str | None]:
             advance(n_done)
-            parts = in_parts(islice(read_records(table, fields), n_done, None))
+            parts = in_parts(islice(read_records(table, fields), n_done, None), TEXTS_AT_ONCE)
             return chain.from_iterable(self._map(because_cells, parts, advance))
 
         return kept_lines(job / "because", after) if job else after(0)

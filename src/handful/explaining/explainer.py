@@ -1,19 +1,19 @@
 """Explanations, as Python, ``predict --explain``, the server and the page all get them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
+from handful._util.parts import in_parts
 from handful._util.progress import Advance, ignore
 from handful.explaining.similar import LabelledIndex, Similar
 from handful.explaining.words import deciding_words
 from handful.model.coded_sheet import Columns
 from handful.model.predictions import Predictions, predict, predict_rows
 from handful.model.predictor import Predictor
-from handful.records import Examples, Floats, Record, RowLabel, in_order
+from handful.records import Examples, Floats, Record, RowLabel, as_line
 
-_TEXTS_AT_ONCE = 16  # each becomes up to 24 texts to predict
+TEXTS_AT_ONCE = 16  # each becomes up to 24 texts to predict
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Explainer:
     def explain(self, records: Sequence[Record], advance: Advance = ignore) -> list[Explanation]:
         """``advance`` gets rows."""
         explanations: list[Explanation] = []
-        for part in in_parts(records):
+        for part in in_parts(records, TEXTS_AT_ONCE):
             probabilities = predict_rows(self._model, part).probabilities
             words = deciding_words(self._model, part, probabilities)
             explanations += map(Explanation, words, map(self._similar, part, probabilities))
@@ -62,7 +62,7 @@ class Explainer:
         if self._index:
             similar = map(self._similar, records, found.probabilities)
             closest = [each[0] if each else None for each in similar]
-            columns["similar"] = [each and _as_cell(each.record) for each in closest]
+            columns["similar"] = [each and as_line(each.record) for each in closest]
             columns["similar_answer"] = [each and each.label for each in closest]
         return columns
 
@@ -70,20 +70,9 @@ class Explainer:
         return self._index.most_like(record, probabilities) if self._index else None
 
 
-def in_parts(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """As many as are explained at once."""
-    records = iter(records)
-    while part := list(islice(records, _TEXTS_AT_ONCE)):
-        yield part
-
-
 def because_cells(model: Predictor, records: Sequence[Record]) -> list[str | None]:
     """A sheet's ``because``, such as "refund; twice"."""
     return ["; ".join(each.because) or None for each in Explainer(model).explain(records)]
-
-
-def _as_cell(record: Record) -> str:
-    return " | ".join(record[field] for field in in_order(record))
 
 
 def _as_json(label: RowLabel) -> object:

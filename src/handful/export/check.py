@@ -11,6 +11,7 @@ import numpy as np
 from handful.errors import HandfulError
 from handful.model.decision import Decision
 from handful.model.predictions import predict_rows
+from handful.quality.intervals import expected_f1
 from handful.records import Floats, Mask, Record
 from handful.storage.exported import TOKENIZER, ExportedModel
 
@@ -32,7 +33,7 @@ class Check:
 def check_learned(logits: Floats, teacher: Floats, decision: Decision, max_length: int) -> None:
     """Refuse a student that is plainly worse. To differ where the teacher is unsure is not."""
     chosen, of_teacher = map(decision.likeliest, (decision.probabilities(logits), teacher))
-    loss = _expected_f1(of_teacher, teacher) - _expected_f1(chosen, teacher)
+    loss = expected_f1(of_teacher, teacher) - expected_f1(chosen, teacher)
     if loss > _MAX_ACCURACY_LOSS:
         raise HandfulError(
             f"The student agrees with the model on only {_agreement(chosen, of_teacher):.0%} of "
@@ -62,11 +63,6 @@ def check_onnx(
 def choose(exact: Check, int8: Check) -> Check:
     is_alike = _agreement(int8.chosen, exact.chosen) >= MIN_INT8_AGREEMENT
     return int8 if is_alike and int8.agreement >= exact.agreement - MAX_INT8_LOSS else exact
-
-
-def _expected_f1(chosen: Mask, probabilities: Floats) -> float:
-    """Over all labels together. With one label a text, that is the accuracy."""
-    return float(2 * probabilities[chosen].sum() / (chosen.sum() + probabilities.sum()))
 
 
 def _agreement(first: Mask, second: Mask) -> float:

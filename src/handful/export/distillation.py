@@ -27,7 +27,7 @@ from handful.model.novelty import Novelty
 from handful.model.predictions import Predictions, predict, predict_rows, stream_predictions
 from handful.model.trained import Model
 from handful.quality.intervals import wilson_interval
-from handful.records import Examples, Floats, Record, each_label, in_order
+from handful.records import Examples, Floats, Record, in_order, indicators, labels_of
 from handful.storage import manifest
 from handful.storage.exported import ONNX
 from handful.tables import to_records
@@ -129,8 +129,9 @@ class Distillation:
         """Writes the export, and returns the report of its check."""
         student, records, n_checked = self._student, self._records, self._n_checked
         goals = answers.probabilities.copy()
-        for row, given in enumerate(map(each_label, self._known.labels), start=n_checked):
-            goals[row] = (goals[row] + [label in given for label in self._decision.labels]) / 2
+        labelled = slice(n_checked, n_checked + len(self._known.labels))
+        goals[labelled] += indicators(self._known.labels, self._decision.labels)
+        goals[labelled] /= 2  # halfway between the teacher's answer and the person's
         checked = records[:n_checked], goals[:n_checked]
         student.learn(records[n_checked:], goals[n_checked:], self._seed)
         logits = student.calibrate(*checked)
@@ -150,8 +151,7 @@ class Distillation:
 
 
 def _check_labels(known: Examples, teacher: Model) -> None:
-    given = dict.fromkeys(label for row in known.labels for label in each_label(row))
-    if unknown := [label for label in given if label not in teacher.labels]:
+    if unknown := [label for label in labels_of(known.labels) if label not in teacher.labels]:
         raise HandfulError(
             f"The model has no class {listing(unknown)}. Correct those rows, or train again."
         )

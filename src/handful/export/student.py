@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, normalize
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 
+from handful._util.parts import in_parts
 from handful._util.progress import track
 from handful.backbones.devices import fast_products, mixed_precision, seeded
 from handful.backbones.families import max_positions
@@ -115,8 +116,8 @@ class Student:
     def embed(self, records: Sequence[Record]) -> Floats:
         rows, parts = self._encode(records), []
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]["input_ids"]))
-        for start in range(0, len(rows), _BATCH_SIZE):
-            inputs = self._padded([rows[row] for row in order[start : start + _BATCH_SIZE]])
+        for batch in in_parts(order, _BATCH_SIZE):
+            inputs = self._padded([rows[row] for row in batch])
             parts.append(logits_and_embeddings(self.model, inputs)[1].cpu())
         return np.asarray(torch.cat(parts).double().numpy()[np.argsort(order)])
 
@@ -169,8 +170,7 @@ class Student:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _logits(self, rows: Sequence[dict[str, list[int]]]) -> Tensor:
-        starts = range(0, len(rows), _BATCH_SIZE)
-        return torch.cat([self._forward(rows[i : i + _BATCH_SIZE]).cpu() for i in starts])
+        return torch.cat([self._forward(batch).cpu() for batch in in_parts(rows, _BATCH_SIZE)])
 
     def _forward(self, rows: Sequence[dict[str, list[int]]]) -> Tensor:
         logits: Tensor = self.model(**self._padded(rows)).logits

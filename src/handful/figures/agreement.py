@@ -9,10 +9,17 @@ from typing import Any
 import numpy as np
 
 from handful.annotations import Annotation, resolve
-from handful.audits.audit import indicators, labels_of
 from handful.errors import HandfulError, plural
-from handful.quality.metrics import is_right
-from handful.records import Floats, Label, Mask, RowLabel, copy_key
+from handful.records import (
+    Floats,
+    Label,
+    Mask,
+    RowLabel,
+    copy_key,
+    indicators,
+    labels_of,
+    same_labels,
+)
 from handful.tables import to_labels
 
 
@@ -73,14 +80,14 @@ def compare_coders(coders: Sequence[Sequence[RowLabel | None]]) -> Agreement:
         )
     shared = np.flatnonzero(answered.any(0)).tolist()
     rows = {row: [own[row] for own in coders if own[row] is not None] for row in shared}
-    labels = labels_of((), [each for own in rows.values() for each in own])
+    labels = labels_of(each for own in rows.values() for each in own)
     ticks = np.stack([indicators(own, labels) for own in coders]) & answered[..., None]
     kappas = _kappas(ticks, answered)
     per_label = {
         label: LabelAgreement(None if np.isnan(kappa) else float(kappa), int(n_rows))
         for label, kappa, n_rows in zip(labels, kappas, ticks.any(0).sum(0), strict=True)
     }
-    disputed = [row for row, own in rows.items() if not all(is_right(own[0], x) for x in own)]
+    disputed = [row for row, own in rows.items() if not all(same_labels(own[0], x) for x in own)]
     return Agreement(len(rows), _alpha(ticks[:, shared], answered[:, shared]), per_label, disputed)
 
 

@@ -9,7 +9,7 @@ from scipy.stats import poisson
 
 from handful._util.progress import track
 from handful.annotations import Annotation, check_current, in_present_names, resolve
-from handful.audits.audit import DRAW_ONE, Audit, labels_of
+from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.matching import alone, match
 from handful.audits.pool import Pool, key_of
 from handful.errors import HandfulError, listing, note, plural, warn
@@ -18,7 +18,7 @@ from handful.figures.shares import Shares, find_shares
 from handful.model.predictions import predict, predict_rows, stream_predictions
 from handful.model.predictor import Predictor
 from handful.quality.precision import check_precision
-from handful.records import Floats, Mask, Record, RowLabel, copy_key, each_label
+from handful.records import Floats, Mask, Record, RowLabel, as_line, copy_key, each_label, labels_of
 from handful.tables.groups import Groups
 
 _SUSPICIOUS = 1e-3
@@ -91,7 +91,7 @@ def shares_of_pool(
         predictions = predict_rows(model, []).joined(chunks)
     if audit:
         predictions = replace(predictions, seen=_seen(model, records(), labelled))
-    texts = [" | ".join(record.values()) for record in records()] if n_quotes else []
+    texts = list(map(as_line, records())) if n_quotes else []
     return find_shares(
         predictions, audit, known=known, by=by, weights=weights, texts=texts, n_quotes=n_quotes
     )
@@ -169,7 +169,7 @@ def _if_spent(model: Predictor, audit: Audit, seen: set[tuple[str, ...]]) -> str
 
 
 def _check_known(answers: Sequence[RowLabel | None], model: Predictor) -> None:
-    if unknown := labels_of(model.labels, answers)[len(model.labels) :]:
+    if unknown := labels_of(answers, model.labels)[len(model.labels) :]:
         labels = [label for each in answers if each is not None for label in each_label(each)]
         problem = f"The model knows the labels {listing(model.labels)}, but not {listing(unknown)}"
         if set(labels) <= set(unknown):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from handful.audits.audit import DRAW_ONE, Audit, indicators, labels_of
+from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.checks import Later, as_random, check_labels, find_later, has_too_many
 from handful.errors import HandfulError, note, plural, warn
 from handful.figures.changes import Change, Comparison, find_changes
@@ -15,7 +15,7 @@ from handful.figures.groups import Grouping
 from handful.figures.quotes import Quote, typical_texts
 from handful.model.decision import Decision
 from handful.model.predictions import Predictions
-from handful.records import Floats, Label, Mask, RowLabel
+from handful.records import Floats, Label, Mask, RowLabel, indicators, labels_of
 from handful.tables.groups import Groups
 
 NO_INTERVAL = (
@@ -126,7 +126,7 @@ class _Columns:
     def __init__(self, predictions: Predictions, answers: Sequence[RowLabel | None]) -> None:
         decision: Decision = predictions.decision
         self._predictions, self._kind = predictions, decision.kind
-        self.labels = labels_of(decision.labels, answers)
+        self.labels = labels_of(answers, decision.labels)
         themes = list(dict.fromkeys(decision.codebook.parents.values()))
         parents = {label: decision.codebook.parent_of(label) for label in self.labels}
         self.parents: dict[Label, Label] = {x: own for x, own in parents.items() if own in themes}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from handful.audits.audit import Audit, indicators
+from handful.audits.audit import Audit
 from handful.errors import HandfulError, listing
 from handful.model.decision import DECIMALS, Decision
 from handful.model.predictions import Predictions
 from handful.quality.precision import RISK, Threshold, check_precision, find_threshold
-from handful.records import Label
+from handful.records import Label, indicators
 from handful.tables.cells import NO_LABELS
 
 _PRECISIONS = (0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)

@@ -14,6 +14,7 @@ from handful.labelling.columns import groups_of
 from handful.labelling.files import File
 from handful.labelling.project import Project
 from handful.labelling.store import Store
+from handful.records import as_line
 from handful.tables.groups import cells_of
 from handful.tables.weights import read_weights
 
@@ -60,7 +61,7 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
         known=[store.named(store.answers[key].training_labels, names) for key in keys],
         by={column: groups_of(files, column) for column in by},
         weights=read_weights(cells, np.array(keys) != "", weight) if weight else None,
-        texts=[key and " | ".join(store.record(key).values()) for key in keys] if quotes else (),
+        texts=[key and as_line(store.record(key)) for key in keys] if quotes else (),
         n_quotes=_N_QUOTES * quotes,
     )
 

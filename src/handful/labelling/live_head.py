@@ -14,10 +14,10 @@ from handful.labelling.model_work import Choices
 from handful.labelling.pool import key_of
 from handful.labelling.suggestions import Matches, Snapshot, Suggestions
 from handful.model.features import Features, deferred_entailment
-from handful.records import Examples, Floats, Indices, Mask, Record
+from handful.records import Examples, Floats, Indices, Mask, Record, as_line
 from handful.selection.auto import Auto
 from handful.selection.grouping import find_themes
-from handful.selection.guessing import Evidence, Rows, named_records
+from handful.selection.guessing import Evidence, Rows
 from handful.selection.matching import TEXTS_A_LABEL, Search, highest, spread, texts_to_read
 from handful.task import Task
 from handful.task.codebook import Codebook
@@ -64,7 +64,7 @@ class LiveHead:
         """Each with its examples' keys. With ``novelty``, of the new texts alone."""
         records = list(candidates.values())
         embeddings = self._features.read(records, keep=True).embeddings
-        key_by_text = dict(zip(texts := _texts(records), candidates, strict=True))
+        key_by_text = dict(zip(texts := list(map(as_line, records)), candidates, strict=True))
         novel = None if novelty is None else np.array(novelty)
         return [
             {
@@ -82,7 +82,7 @@ class LiveHead:
         """If no answer has come since the last call, it reads some more of the definitions."""
         keys, classes = np.array(list(now.candidates)), np.array(list(now.classes))
         auto, evidence = self._auto_for(choices.task, now), self._evidence(choices, now)
-        texts = _texts([*now.candidates.values(), *evidence.data.records])
+        texts = list(map(as_line, [*now.candidates.values(), *evidence.data.records]))
         searches = self._searches_for(choices.task)
         unfinished = _unfinished(searches, evidence.data.counts, texts[: len(keys)])
         if unfinished and now.turn == self._turn:
@@ -132,7 +132,7 @@ class LiveHead:
             nearest = highest(features @ example[0], np.flatnonzero(is_open), _N_LIKELY)
             return Matches(keys[nearest].tolist(), [], [], 0, is_done=True, is_read=False)
 
-        search, texts = self._search(statements), _texts(list(records.values()))
+        search, texts = self._search(statements), list(map(as_line, records.values()))
         has, lacks = (np.array([has_label.get(key) is x for key in records]) for x in (True, False))
         own = [texts[row] for row in np.flatnonzero(has)[::-1][:_N_CHECKED]]
 
@@ -154,7 +154,7 @@ class LiveHead:
 
     def _auto_for(self, task: Task, now: Snapshot) -> Auto:
         """The features are scaled as in training: on the pool and the labels' names."""
-        named = named_records(task, self._fields)[0]
+        named = task.named_records(self._fields)[0]
         if self._scaled_on != (sources := (list(now.candidates), now.copies, named)):
             blocks = self._blocks([*now.candidates.values(), *named])
             self._scaling, self._scaled_on = Scaling.of(blocks, len(self._fields)), sources
@@ -168,7 +168,7 @@ class LiveHead:
         names = [tuple(now.classes[label] for label in labels) for _, labels in now.labelled]
         examples = Examples(records, names, {}, [""] * len(records))
         data = Data.of(examples, choices.task, balanced=True, seed=choices.seed)
-        named, targets = named_records(choices.task, self._fields)
+        named, targets = choices.task.named_records(self._fields)
         of_seeds = [[label in labels for label in now.classes] for _, labels in now.seeds]
         features = self._scaled([*named, *(record for record, _ in now.seeds)])
         return Evidence(
@@ -193,10 +193,6 @@ class LiveHead:
             blocks = self._features.read(list(new.values()), keep=True).arrays
             self._read |= {key: [block[row] for block in blocks] for row, key in enumerate(new)}
         return [np.stack(rows) for rows in zip(*(self._read[k] for k in keys), strict=True)]
-
-
-def _texts(records: Sequence[Record]) -> list[str]:
-    return [" | ".join(record.values()) for record in records]
 
 
 def _among(keys: NDArray[np.str_], some: Set[str]) -> Mask:

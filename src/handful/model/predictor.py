@@ -1,9 +1,9 @@
 """What the commands that only predict need of a model, be it trained or exported."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple, Protocol
 
+from handful._util.parts import in_parts
 from handful._util.progress import Advance, ignore
 from handful.errors import HandfulError, note, plural
 from handful.model.decision import Decision
@@ -62,9 +62,7 @@ def check_novelty(model: Predictor) -> None:
 
 
 def chunked(records: Iterable[Record]) -> Iterator[list[Record]]:
-    records = iter(records)
-    while chunk := list(islice(records, CHUNK_ROWS)):
-        yield chunk
+    return in_parts(records, CHUNK_ROWS)
 
 
 def report_shortened(n_rows: int) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from handful.records import Floats, Indices
+from handful.records import Floats, Indices, Mask
 
 Z = 1.959964  # intervals are 95%
 
@@ -23,6 +23,14 @@ def f1_scores(hits: Floats | Indices, n_mentions: Floats | Indices) -> tuple[Flo
     """
     f1 = 2 * hits / np.where(n_mentions > 0, n_mentions, 1)
     return f1, float(f1.sum() / max(np.count_nonzero(n_mentions), 1))
+
+
+def expected_f1(chosen: Mask, probabilities: Floats) -> float:
+    """The micro-F1 of the ``chosen`` labels, if the truth follows these ``probabilities``.
+
+    With one label a text, that is the accuracy.
+    """
+    return float(2 * probabilities[chosen].sum() / (chosen.sum() + probabilities.sum()))
 
 
 def macro_f1_interval(hits: Floats | Indices, n_mentions: Floats | Indices) -> tuple[float, float]:

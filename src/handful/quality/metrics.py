@@ -1,7 +1,7 @@
 """Accuracy and per-class figures of answers against people's labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from handful.quality.intervals import f1_scores, macro_f1_interval, wilson_interval
-from handful.records import Floats, Label, Mask, RowLabel, each_label
+from handful.records import Floats, Label, Mask, RowLabel, indicators, labels_of, same_labels
 
 _N_RESAMPLES = 1000
 Interval = tuple[float, float]
@@ -51,10 +51,7 @@ class Sample:
     @cached_property
     def labels(self) -> list[Label]:
         """A label that the model lacks is listed after its own, and is always missed."""
-        given = (
-            x for row in (*self.truths, *self.answers) if row is not None for x in each_label(row)
-        )
-        return list(dict.fromkeys([*self.known, *given]))
+        return labels_of([*self.truths, *self.answers], self.known)
 
     @cached_property
     def answered(self) -> Mask:
@@ -63,12 +60,12 @@ class Sample:
     @cached_property
     def ticks(self) -> tuple[csr_array, csr_array]:
         """The true labels and the answers, each shaped (rows, labels)."""
-        index_of = {label: index for index, label in enumerate(self.labels)}
-        return _ticks(self.truths, index_of), _ticks(self.answers, index_of)
+        true, given = (indicators(each, self.labels) for each in (self.truths, self.answers))
+        return csr_array(true, dtype=int), csr_array(given, dtype=int)
 
     @cached_property
     def is_right(self) -> Mask:
-        return np.array(list(map(is_right, self.truths, self.answers)), bool)
+        return np.array(list(map(same_labels, self.truths, self.answers)), bool)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -165,16 +162,3 @@ def measure(sample: Sample) -> Metrics:
         per_class={x: ClassFigures(*own) for x, own in zip(sample.labels, by_class, strict=True)},
         confusion=(mixed_up.toarray() + np.diag(rows @ right)).tolist(),
     )
-
-
-def is_right(truth: RowLabel | None, answer: RowLabel | None) -> bool:
-    return (
-        truth is not None and answer is not None and {*each_label(truth)} == {*each_label(answer)}
-    )
-
-
-def _ticks(answers: Sequence[RowLabel | None], index_of: Mapping[Label, int]) -> csr_array:
-    filled = ((row, each) for row, each in enumerate(answers) if each is not None)
-    cells = [(row, index_of[label]) for row, each in filled for label in each_label(each)]
-    places = np.array(cells, int).reshape(-1, 2).T
-    return csr_array((np.ones(len(cells), int), tuple(places)), (len(answers), len(index_of)))

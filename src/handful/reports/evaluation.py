@@ -9,7 +9,8 @@ from handful._util.outputs import staged
 from handful.annotations import Annotation
 from handful.errors import HandfulError, note
 from handful.figures.evaluation import Evaluation
-from handful.quality.metrics import Interval, Metrics, is_right
+from handful.quality.metrics import Interval, Metrics
+from handful.records import as_line, same_labels
 from handful.reports.pages import render
 from handful.tables.cells import as_text
 
@@ -72,7 +73,7 @@ def write_evaluation(
     drawn = found.predictions.take(audit.rows)
     guesses, confidences = drawn.likeliest_labels(), drawn.confidences
     order = [at for at in np.argsort(-confidences, kind="stable") if audit.answered[at]]
-    right = np.array([is_right(audit.labels[at], guesses[at]) for at in order])
+    right = np.array([same_labels(audit.labels[at], guesses[at]) for at in order])
     weights = audit.weights[order]
     coverages, accuracies = (
         weights.cumsum() / weights.sum(),
@@ -83,14 +84,16 @@ def write_evaluation(
 
     def row(at: int, *more: object) -> list[object]:
         source = rows[audit.rows[at]]
-        text = " | ".join(source.record.values())[:_MAX_CHARACTERS]
+        text = as_line(source.record)[:_MAX_CHARACTERS]
         return [text, as_text(audit.labels[at]), as_text(guesses[at]), *more, source.place]
 
     def winner(at: int) -> str:
-        is_own, is_other = (is_right(audit.labels[at], x[at]) for x in (guesses, found.others))
+        is_own, is_other = (same_labels(audit.labels[at], x[at]) for x in (guesses, found.others))
         return "this model" if is_own else other if is_other else "neither"
 
-    differing = [at for at in order if found.others and not is_right(guesses[at], found.others[at])]
+    differing = [
+        at for at in order if found.others and not same_labels(guesses[at], found.others[at])
+    ]
     confidence = "Mean confidence", found.metrics.mean_confidence, "should be near the accuracy"
     page = render(
         "evaluation.html",

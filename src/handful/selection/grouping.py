@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
+from handful._util.markup import excerpt
 from handful.records import TEXT, Floats, Indices, Label, Mask
 from handful.selection.strategies import fit_clusters
 from handful.tables.labels import label_key
@@ -73,7 +74,7 @@ def find_themes(
         if is_repeated[group].all():
             commonest = group[np.argsort(-copies[group], kind="stable")]
             examples = [texts[row] for row in commonest[:_N_EXAMPLES]]
-            keywords = [_as_keyword(text) for text in examples]
+            keywords = [excerpt(text, _KEYWORD_LENGTH) for text in examples]
             frame, names = 'The text says no more than "{}".', ['" or "'.join(keywords)]
         else:
             examples = [texts[row] for row in group[_typical(points[group])]]
@@ -97,11 +98,6 @@ def _group(points: Floats, is_repeated: Mask, n: int | None, seed: int) -> list[
         if len(numbers := np.unique(assigned := 2 * clusters + is_repeated)) <= most:
             return [np.flatnonzero(assigned == number) for number in numbers]
     return [np.arange(len(points))]
-
-
-def _as_keyword(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _KEYWORD_LENGTH else line[: _KEYWORD_LENGTH - 3] + "..."
 
 
 def _free_name(keywords: Sequence[str], taken: Sequence[Label]) -> str:

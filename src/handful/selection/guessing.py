@@ -1,13 +1,12 @@
 """Guessing the candidates' classes from the labelled rows, the names and the definitions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from handful.records import Floats, Record
-from handful.task import Task
+from handful.records import Floats
 from handful.training.data import NO_FOLD, Data
 from handful.training.ridge import LOGIT_SCALE, Ridge, centred
 
@@ -60,13 +59,6 @@ class Evidence:
         has_contrast = (targets != targets[:1]).any()
         probabilities = self.data.kind.probabilities(logits) if has_contrast else None
         return Guesses(targets.sum(0), ranking, probabilities)
-
-
-def named_records(task: Task, fields: Sequence[str]) -> tuple[list[Record], Floats]:
-    """The labels' names and descriptions, and their targets. None can stand for a pair of texts."""
-    named = task.named_examples() if len(fields) == 1 else []
-    targets = np.eye(len(task.labels), dtype="f4")[[target for _, target in named]]
-    return [{fields[0]: text} for text, _ in named], targets
 
 
 def _trust(has_label: Floats) -> float:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from handful._util.cluster import Cluster
+from handful._util.parts import in_parts
 from handful._util.per_process import loaded_once
 from handful._util.progress import track
 from handful.backbones.batches import Batch
@@ -42,7 +43,7 @@ def score_pool(
     with_features: bool,
 ) -> list[Floats]:
     """Logits and features. ``trained`` is what the folder ``model`` holds, if it is a model's."""
-    chunks = (records[row : row + _CHUNK_ROWS] for row in range(0, len(records), _CHUNK_ROWS))
+    chunks = in_parts(records, _CHUNK_ROWS)
     if cluster:
         model = str(Path(model).resolve()) if Path(model).is_dir() else model
         results = cluster.map(partial(_score_on_worker, model, task, device, with_features), chunks)

@@ -17,7 +17,7 @@ from handful.errors import HandfulError
 from handful.model.features import Blocks, Features, deferred_encoder, deferred_entailment
 from handful.model.predictions import predict
 from handful.records import Examples, Floats, Label, Record
-from handful.selection.guessing import Evidence, Guesses, Rows, named_records
+from handful.selection.guessing import Evidence, Guesses, Rows
 from handful.selection.matching import Search, texts_to_read
 from handful.storage.manifest import MANIFEST
 from handful.task import Task
@@ -138,7 +138,7 @@ class Signals:
 
     @cached_property
     def _named(self) -> tuple[list[Record], Floats]:
-        return named_records(self._asked, list(self.records[0]))
+        return self._asked.named_records(list(self.records[0]))
 
     @cached_property
     def _frozen(self) -> list[Floats]:

@@ -15,7 +15,7 @@ from handful.errors import HandfulError, note, plural
 from handful.model.features import Features
 from handful.model.predictions import predict
 from handful.model.predictor import check_novelty
-from handful.records import Floats, Record, copy_key
+from handful.records import Floats, Record, as_line, copy_key
 from handful.selection.grouping import Theme, find_themes
 from handful.selection.signals import load_trained, read_pool
 from handful.storage.manifest import is_export
@@ -95,7 +95,7 @@ class ThemeFinder:
                 f"Grouping a random {plural(len(records), 'text')} of the pool, so the sizes are "
                 "estimates. --candidates all reads every one."
             )
-        texts = [" | ".join(record.values()) for record in records]
+        texts = list(map(as_line, records))
         embeddings, novelty = self._read(records)
         copies, taken = np.array(drawn.weights), self._task.labels
         found = find_themes(

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from handful._util.parts import in_parts
 from handful.errors import HandfulError, listing, note, plural
 from handful.model.decision import Answer
 from handful.model.predictor import Predictor
@@ -71,8 +72,7 @@ def router(batcher: Batcher, metrics: Metrics, version: str) -> APIRouter:
         answers, began = list[Answer](), time.monotonic()
         try:
             question = _find_question(request.label_config, model.labels)
-            for start in range(0, len(request.tasks), MAX_REQUEST_TEXTS):
-                tasks = request.tasks[start : start + MAX_REQUEST_TEXTS]
+            for tasks in in_parts(request.tasks, MAX_REQUEST_TEXTS):
                 records = [_record(task.data, question, model) for task in tasks]
                 answers += await _answer(batcher, metrics, records)
         except HandfulError as error:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from handful._util.parts import in_parts
 from handful._util.progress import Advance
 from handful.backbones.excerpts import plain_text, spell_emoji
 from handful.errors import require
@@ -131,8 +132,7 @@ def _group_equal_lengths(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
     for row, encoding in enumerate(encodings):
         rows_of_length[len(encoding)].append(row)
     for length, rows in sorted(rows_of_length.items(), reverse=True):  # slow calls first
-        size = math.ceil(_TOKENS_A_CALL / max(length, 1))
-        yield from (rows[start : start + size] for start in range(0, len(rows), size))
+        yield from in_parts(rows, math.ceil(_TOKENS_A_CALL / max(length, 1)))
 
 
 def _count_cores() -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from handful.annotations import Annotation, resolve
 from handful.errors import HandfulError, listing, note, plural, warn
-from handful.records import TEXT, Record, RowLabel, copy_key, each_label, is_blank
+from handful.records import TEXT, Record, RowLabel, as_line, copy_key, each_label, is_blank
 from handful.tables import open_table
 from handful.tables.cells import Cell, as_text
 from handful.tables.fields import find_fields, read_records, record_maker
@@ -129,7 +129,7 @@ class Contents:
             elif (key := hash(copy_key(record))) in copies or len(copies) < _COUNTED_TEXTS:
                 copies[key] += 1
                 if copies[key] == _MANY_COPIES:
-                    spelling[key] = " | ".join(record.values()).strip()
+                    spelling[key] = as_line(record).strip()
         if blank:
             rows = f"{table.unit} {listing(blank)}"
             warn(f"{table.name} has no text in {plural(len(blank), 'row')}: {rows}.")

@@ -6,9 +6,20 @@ from dataclasses import dataclass, field, replace
 from textwrap import shorten
 from typing import Any, Self
 
+import numpy as np
+
 from handful._util.toml_files import check_keys
 from handful.errors import HandfulError, listing, unknown_name
-from handful.records import MAX_CLASSES, Examples, Label, Record, RowLabel, each_label
+from handful.records import (
+    MAX_CLASSES,
+    Examples,
+    Floats,
+    Label,
+    Record,
+    RowLabel,
+    each_label,
+    labels_of,
+)
 from handful.task.codebook import KEYS, Codebook, name_of
 from handful.task.label_names import as_phrase, asserted_label, is_meaningful
 from handful.task.prompt_sets import PROMPT_SETS, PromptSet, plausible_sets
@@ -100,7 +111,7 @@ class Task:
     def check_known(self, examples: Examples) -> None:
         """Where the user has named all the classes, any other label is a mistake."""
         names = set(map(name_of, self.labels))
-        extra = [label for label in _distinct(examples.labels) if name_of(label) not in names]
+        extra = [label for label in labels_of(examples.labels) if name_of(label) not in names]
         rows = zip(examples.places, examples.labels, strict=True)
         if places := [place for place, own in rows if set(each_label(own)) & set(extra)]:
             raise HandfulError(
@@ -113,7 +124,7 @@ class Task:
         """The task with the labels found on the rows too, whose types win over TOML's strings."""
         if self.as_matrix:
             return self
-        found = _distinct(seen)
+        found = labels_of(seen)
         names = {name_of(label) for label in found}
         unseen = [
             label for label in self.labels if label not in found and name_of(label) not in names
@@ -169,6 +180,15 @@ class Task:
     def description_of(self, label: Label) -> str | None:
         return self.codebook.description_of(label)
 
+    def named_records(self, fields: Sequence[str]) -> tuple[list[Record], Floats]:
+        """``named_examples`` as rows to learn from, with their one-hot targets.
+
+        There are none if a row has several ``fields``, since a name cannot stand for a pair.
+        """
+        named = self.named_examples() if len(fields) == 1 else []
+        targets = np.eye(len(self.labels), dtype="f4")[[target for _, target in named]]
+        return [{fields[0]: text} for text, _ in named], targets
+
     def named_examples(self) -> list[tuple[str, int]]:
         """The descriptions, and the names that say something, each with its class's index."""
         examples = []
@@ -176,10 +196,6 @@ class Task:
             name = is_meaningful(label) and self.has_words_for(label) and as_phrase(label)
             examples += [(text, target) for text in (self.description_of(label), name) if text]
         return examples
-
-
-def _distinct(seen: Iterable[RowLabel]) -> list[Label]:
-    return list(dict.fromkeys(label for row in seen for label in each_label(row)))
 
 
 def _read_prompts(prompts: object) -> PromptSet:

@@ -10,7 +10,7 @@ import numpy as np
 
 from handful.defaults import ROWS_PER_LABEL
 from handful.quality.kinds import LabelKind, kind_of
-from handful.records import Examples, Floats, Indices, Record, copy_key, each_label
+from handful.records import Examples, Floats, Indices, Record, copy_key, indicators
 from handful.task import Task
 
 NO_FOLD = -1
@@ -35,10 +35,7 @@ class Data:
     @classmethod
     def of(cls, examples: Examples, task: Task, *, balanced: bool, seed: int) -> Self:
         """With ``balanced``, the rows of each class weigh the same in all, if a text has one."""
-        targets = np.zeros((len(examples.labels), len(task.labels)), np.float32)
-        column_of = {label: column for column, label in enumerate(task.labels)}
-        for row, given in enumerate(examples.labels):
-            targets[row, [column_of[label] for label in each_label(given)]] = 1
+        targets = indicators(examples.labels, task.labels).astype(np.float32)
         weights = (
             kind_of(task.multi_label).row_weights(targets)
             if balanced

@@ -41,7 +41,7 @@ from handful.training.prompting import PromptLearner
 from handful.training.recipes import Settings, settle
 from handful.training.review import advise_definitions, review
 from handful.training.student import Student
-from handful.training.weak import Source, WeakLearner, labels_of
+from handful.training.weak import Source, WeakLearner, task_from
 
 LEARNERS: list[type[Learner]] = [EntailmentLearner, WeakLearner, PromptLearner]
 """Beside the head. A view that needs the head's logits comes first."""
@@ -150,7 +150,7 @@ def _settle_task(
         review(examples, task.sorted())
         return task.sorted()
     if weak and pool:
-        task = task if task.names_every_label else labels_of(weak, task)
+        task = task if task.names_every_label else task_from(weak, task)
     else:
         review_names(task.sorted(), pool)
     warn(UNCHECKED)

@@ -26,15 +26,13 @@ class Head:
     """Its rows are the labelled ones, the labels' names and descriptions, and then the pool."""
 
     def __init__(self, features: Features, data: Data) -> None:
-        fields = list([*data.records, *data.pool][0])
-        named = data.task.named_examples() if len(fields) == 1 else []
-        records = [*data.records, *({fields[0]: text} for text, _ in named), *data.pool]
+        named, of_names = data.task.named_records(list([*data.records, *data.pool][0]))
+        records = [*data.records, *named, *data.pool]
         with track("Reading the pool" if data.pool else "Reading the texts", 1) as advance:
             self.blocks = features.read(records, advance, keep=True)
         report_shortened(sum(self.blocks.shortened))
         self.features, self.data = features, data
         self._scaling = Scaling.of(self.blocks.arrays, self.blocks.n_sparse)
-        of_names = np.eye(len(data.task.labels), dtype="f4")[[target for _, target in named]]
         self.targets = np.vstack([data.targets, of_names])
         self.weights = np.hstack([data.weights, np.ones(len(named), "f4")])
         self.inputs = self._scaling(self.blocks.arrays)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from handful.quality.cuts import cuts_at_shares
+from handful.quality.intervals import expected_f1
 from handful.records import Floats, Indices
 from handful.training.blending import Blend
 from handful.training.data import N_FOLDS, NO_FOLD
@@ -41,12 +42,8 @@ class Student:
         """
         own = self._in_shares(self.fitted.weight * self._scale * self._unseen_scores())
         theirs = self._in_shares(self._blend.mix(self._teachers_logits(0)[self._is_taught]))
-
-        def expected_f1(answers: Floats) -> float:
-            chosen = self._data.kind.likeliest(answers)
-            return float(2 * theirs[chosen].sum() / (chosen.sum() + theirs.sum()))
-
-        return expected_f1(theirs) - expected_f1(own)
+        likeliest = self._data.kind.likeliest
+        return expected_f1(likeliest(theirs), theirs) - expected_f1(likeliest(own), theirs)
 
     def _cuts(self) -> Centring:
         """Each label is given as often as its teachers give it."""

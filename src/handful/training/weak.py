@@ -95,7 +95,7 @@ class WeakLearner(Learner):
         return fits
 
 
-def labels_of(sources: Sequence[WeakSource], task: Task) -> Task:
+def task_from(sources: Sequence[WeakSource], task: Task) -> Task:
     """The task with the sources' labels, where no person has named any."""
     answers = [chances for source in sources for chances in source.answers if chances is not None]
     task = task.including(tuple(chances) for chances in answers)

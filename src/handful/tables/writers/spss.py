@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from handful.errors import HandfulError, require
-from handful.records import Label, each_label
+from handful.records import Label, each_label, labels_of
 from handful.tables.cells import Cell, as_text, is_empty
 from handful.tables.headings import unused_name
 from handful.tables.readers.spss import load
@@ -104,7 +104,7 @@ def _indicators(
         "variable_format": "F1.0",
         "variable_measure": "nominal",
     }
-    for label in dict.fromkeys([*labels, *(label for row in rows for label in row or ())]):
+    for label in labels_of(rows, labels):
         values = [float("nan" if row is None else label in row) for row in rows]
         yield _Variable(prefix + as_text(label), values, as_text(label), settings)
 
