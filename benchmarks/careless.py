@@ -19,15 +19,16 @@ from benchmarks import common
 from benchmarks.lookup import Lookup
 from handful import HandfulError, HandfulWarning
 from handful.annotations import Annotation, Origin
-from handful.commands.reading import annotations_for
 from handful.figures.jobs import evaluate_model, shares_of_pool
 from handful.model.decision import Decision
 from handful.model.predictions import predict_rows
 from handful.model.seen import Seen
+from handful.predicting import inputs_of
 from handful.records import Indices, Mask
 from handful.selection.audit import draw_audit
 from handful.tables import ReadOptions, open_table
 from handful.tables.sheets import write_sheet
+from handful.tables.texts import Texts
 
 HABITS = {  # and how many trials have each
     "several labels": 0.35,
@@ -140,11 +141,11 @@ class Analyst:
         self, rows: Indices, n: int, seed: int, earlier: list[str] = (), *, stops: bool = False
     ) -> str:
         drawn = draw_audit(
-            lambda: self.world.records(rows),
+            self.world.records(rows),
             n=n,
             seed=seed + int(self._folder.name),
             ignore=(),
-            earlier=annotations_for(self.world.model, earlier, ReadOptions(), None),
+            earlier=inputs_of(self.world.model).labelled(earlier, None)[0] if earlier else (),
             model=self.world.model if "stratified" in self.habits else None,
         )
         return self._fill(rows, {int(row): row.origin for row in drawn}, stops=stops)
@@ -171,7 +172,7 @@ class Analyst:
 
     def audited(self, n_files: int) -> list[Annotation]:
         sheets = [sheet for own in self.sheets[:n_files] for sheet in own]
-        return annotations_for(self.world.model, sheets, ReadOptions(), "audit")
+        return inputs_of(self.world.model).labelled(sheets, "audit")[0]
 
 
 def _write(path: Path, rows: list[dict[str, str]]) -> None:
@@ -194,8 +195,8 @@ def of_shares(analyst: Analyst) -> Outcomes:
         for row in by_hand
     ]
     model = world.trained_on(by_hand) if "trained again" in analyst.habits else world.model
-    files = {f"file {n}": (lambda x=own: world.records(x)) for n, own in enumerate(world.files)}
-    found = shares_of_pool(model, files, audited, known)
+    files = {f"file {n}": world.records(own) for n, own in enumerate(world.files)}
+    found = shares_of_pool(model, Texts(files, {}), audited, known)
     for each, share in zip(found.shares.values(), world.truths[rows].mean(0), strict=True):
         yield "shares hold", each.interval[0] - 1e-9 <= share <= each.interval[1] + 1e-9
 

@@ -18,8 +18,6 @@ from sklearn.metrics import roc_auc_score
 import handful
 from benchmarks import common, tasks
 from benchmarks.reuse import reuse_features
-from handful.commands.export import export_model
-from handful.tables import ReadOptions
 
 CASES = ("oos-curekart", "banking77", "banking77, in the pool")
 SEEDS = range(5)
@@ -68,20 +66,7 @@ def of_model(given: tasks.Given, test: list[common.Row]) -> dict[str, float]:
 def of_export(given: tasks.Given, test: list[common.Row]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder, texts = Path(name), [*given.texts, *given.pool]
-        train(given).save(folder / "model")
-        pool = common.write_rows(folder / "pool.jsonl", [{"text": text} for text in texts])
-        export_model(
-            str(folder / "model"),
-            str(pool),
-            [],
-            ReadOptions(),
-            output=folder / "export",
-            student=None,
-            max_rows=POOL_ROWS,
-            device=None,
-            seed=0,
-            force=False,
-        )
+        train(given).export(folder / "export", pool=texts, max_rows=POOL_ROWS)
         return score(handful.load(folder / "export"), test)
 
 

@@ -3,6 +3,7 @@ import os
 import re
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,11 @@ from handful.backbones.weights import _as_os_error
 
 def test_a_second_writer_is_refused_until_the_first_is_done(tmp_path):
     target = tmp_path / "out.csv"
-    with claim(target, force=False), pytest.raises(HandfulError, match="Another handful command"):
-        claim(target, force=True).__enter__()
+    with claim(target, force=False), ThreadPoolExecutor() as other:
+        with claim(target, force=False):  # a step of the same command
+            pass
+        with pytest.raises(HandfulError, match="Another handful command"):
+            other.submit(claim(target, force=True).__enter__).result()
     with claim(target, force=False):
         pass
     assert list(tmp_path.iterdir()) == []

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from handful.errors import HandfulError, HandfulWarning
 
 if TYPE_CHECKING:
+    from handful.agreeing import agreement
     from handful.asking.asker import ask
     from handful.classifier import Classifier
-    from handful.figures.agreement import agreement
     from handful.loading import load
     from handful.selection.selector import select
     from handful.selection.themes import themes
@@ -41,7 +41,7 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 # Importing torch takes seconds, which `handful --help` and `handful inspect` must not pay.
 _HOMES = {
     "Classifier": "classifier",
-    "agreement": "figures.agreement",
+    "agreement": "agreeing",
     "ask": "asking.asker",
     "load": "loading",
     "read": "tables.contents",

@@ -16,7 +16,8 @@ from handful.records import (
     labels_of,
     same_labels,
 )
-from handful.task.codebook import Codebook, name_of
+from handful.task import Task
+from handful.task.codebook import name_of
 
 Purpose: TypeAlias = Literal["training", "audit"]
 How: TypeAlias = Literal["picked", "review", "audit", "recode", "dispute"]
@@ -127,6 +128,12 @@ def as_examples(annotations: Iterable[Annotation], fields: Mapping[str, Sequence
     return Examples(records, labels, fields, [x.place for x in resolved])
 
 
+def labels_by_text(annotations: Iterable[Annotation]) -> dict[tuple[str, ...], RowLabel]:
+    """The same answers, by ``copy_key``."""
+    found = as_examples(annotations, {})
+    return dict(zip(map(copy_key, found.records), found.labels, strict=True))
+
+
 def check_current(resolved: Iterable[Annotation]) -> None:
     if retired := [each for each in resolved if each.is_retired]:
         raise HandfulError(
@@ -136,20 +143,18 @@ def check_current(resolved: Iterable[Annotation]) -> None:
         )
 
 
-def in_present_names(
-    annotations: Sequence[Annotation], labels: Sequence[Label], codebook: Codebook
-) -> list[Annotation]:
-    """With codes and earlier names replaced by ``labels``, and those that were split marked.
+def in_present_names(annotations: Sequence[Annotation], task: Task) -> list[Annotation]:
+    """With codes and earlier names replaced by the task's labels, and split ones marked.
 
     Where a split keeps the old name for one of its parts, that name is taken as it stands from a
     source that knew of the split: it uses another of the parts, or its sheet was written since.
     """
-    if not (heirs := codebook.heirs(labels)):
+    if not (heirs := task.codebook.heirs(task.labels)):
         return list(annotations)
     used, informed = defaultdict[str, set[Label]](set), set[str]()
     for each in annotations:
         used[each.source].update(labels_of([each.label]))
-        if each.origin and each.origin.splits == codebook.fingerprint(labels):
+        if each.origin and each.origin.splits == task.codebook.fingerprint(task.labels):
             informed.add(each.source)
 
     def meanings(label: Label, source: str) -> list[Label]:

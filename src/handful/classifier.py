@@ -15,23 +15,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from handful._util.outputs import claim, work_folder
 from handful._util.seeds import as_seed
-from handful.annotations import Annotation, as_examples, in_present_names, resolve
+from handful.annotations import Annotation, as_examples, resolve
 from handful.backbones.devices import pick_device
 from handful.defaults import MAX_EXPORT_ROWS, RECIPE, SEED
 from handful.errors import HandfulError, listing, note, plural, warn
-from handful.model.decision import Decision
 from handful.model.predictions import predict
 from handful.model.trained import Model
-from handful.predicting import Predicting
-from handful.records import Examples, Label, Record, RowLabel, is_blank, same_labels
+from handful.predicting import Predicting, classes_of
+from handful.records import Label, RowLabel, as_line, is_blank, same_labels
+from handful.reports.training import in_words
 from handful.storage.manifest import check_replaceable
 from handful.storage.trained import load_model, save_model
-from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
+from handful.tables import Inputs, TaskSource, indicator_names, read_task, to_labels
+from handful.tables.inputs import as_tables
 from handful.tables.labels import label_key
-from handful.tables.weak import given_weak
+from handful.tables.texts import Texts
+from handful.tables.weak import weak_sources
 from handful.task import Task
 from handful.task.codebook import Codebook
-from handful.task.prompts import quoting
 from handful.training.fitting import fit
 from handful.training.recipes import resolve_settings
 
@@ -56,13 +57,15 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
             indicator matrix keep their order.
         estimate_: The accuracy on held-out training rows, with its interval and the weakest
             classes, as a dict. None if no estimate is possible.
-        suspects_: The training rows whose label is probably wrong, as dicts. None after ``load``.
+        suspects_: The training rows whose label is probably wrong, as dicts. Those from a file
+            have their ``place`` and ``text`` too. None after ``load``.
         sources_: How good each source of ``weak`` labels is, as dicts. Empty after ``load``.
         words_: Each class's heaviest label words.
         word_history_: The same after each of LPLM's votes, by run and then by epoch. Empty if
             no words were learned.
     """
 
+    _trained: Model
     suspects_: list[dict[str, Any]] | None
     sources_: list[dict[str, Any]]
 
@@ -89,7 +92,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         pool: Any = None,
         weak: Any = None,
@@ -98,42 +101,33 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         """Train on the rows that have both a text and a label.
 
         With several labels a text, ``y`` has a list of them for each, or is an indicator matrix.
+        Without ``y``, ``X`` is a labelled file or a list of them, of which the later ones win.
         ``pool`` holds unlabelled texts of the same kind, to learn from as well. With no rows at
         all, the model comes from the pool and the labels' names and descriptions.
 
         ``weak`` has cheap labels, such as an LLM's: ``(texts, labels)`` with None for no label or
-        with a matrix of probabilities, or a file's path. Several go in a list, or a dict by name.
+        with a matrix of probabilities, or a file. Several go in a list, or a dict by name.
         With a ``work`` folder, a fit that was stopped goes on from its finished finetuning runs.
         """
-        task = read_task(self.task).with_labels(self.labels)
-        with quoting(task.prompts):
-            (records, fields), unlabelled = to_records(X, task.fields), list[Record]()
-            if pool is not None and not records:
-                unlabelled, fields = to_records(pool, task.fields)
-            elif pool is not None:
-                unlabelled, _ = to_records(pool, list(fields), fields, strict=False)
-        columns = indicator_names(y, task.labels)
-        task = replace(task.with_labels(columns or None), as_matrix=bool(columns))
-        known = [*task.labels, *task.codebook.heirs(task.labels)]
-        labels, coded = to_labels(y, known, task.multi_label or None), _are_codes(y, task)
-        if coded and y.max() + 1 < len(task.labels):
-            warn("The labels are codes and a class has no row, so the names cannot be matched.")
-            task, coded = replace(task, labels=(), words={}, codebook=Codebook()), False
-        if coded:
-            labels = [task.sorted().labels[code] for code in y]
-            note(f"Reading the codes from 0 up as {listing(task.sorted().labels)}.")
-        examples, rows = Examples([], [], fields, []), list[int | None]()
-        if records or labels:
-            given = _annotations(records, labels, task.ignore)
-            answers = resolve(in_present_names(given, task.labels, task.codebook))
-            examples, rows = as_examples(answers, fields), [each.row for each in answers]
+        task, is_coded = read_task(self.task).with_labels(self.labels), False
+        if tables := as_tables(X, paths=True) if y is None else []:
+            given, fields = Inputs(task).labelled(tables)
+        else:
+            texts = Inputs(task).texts(X)
+            task, labels, is_coded = _read_labels([] if y is None else y, task)
+            given = Inputs(task).annotated(list(texts), labels)
+            fields = texts.fields if given else {}
+        answers = resolve(_usable(given, task.ignore)) if given else []
+        examples = as_examples(answers, fields)
         if task.names_every_label or (self.labels is not None and task.labels):
             task.check_known(examples)
-        sources = given_weak(weak, task.as_in(examples), fields if records or unlabelled else {})
-        examples = replace(examples, fields=fields if records or not sources else sources[0].fields)
-        with work_folder(Path(work) / "runs") if work else nullcontext() as runs:
+        inputs = Inputs(task.including(examples.labels))
+        unlabelled = inputs.like(fields).texts(pool) if pool is not None else Texts.of([], {})
+        sources = weak_sources(weak, inputs.like(fields or unlabelled.fields))
+        columns = fields or unlabelled.fields or (sources[0].fields if sources else {})
+        with work_folder(Path(work, "runs")) if work else nullcontext() as runs:
             model, report = fit(
-                examples,
+                replace(examples, fields=columns),
                 task,
                 resolve_settings(self.recipe, self.model, self.settings),
                 recipe=self.recipe,
@@ -144,22 +138,23 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
                 work=runs,
             )
         self.sources_ = list(report.sources)
-        self.suspects_ = [asdict(each) | {"row": rows[each.row]} for each in report.suspects]
+        self.suspects_ = [asdict(x) | _whereabouts(answers[x.row]) for x in report.suspects]
         self._adopt(model)
-        if coded:
+        if is_coded:
             self.classes_ = np.arange(len(model.labels))
         return self
 
+    def summary(self) -> str:
+        """What ``handful train`` prints: the labels, the estimate, and the labels to check."""
+        return in_words(self._predictor(), self.sources_, self.suspects_ or ())
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows, of those with a text and a label, that get exactly their labels."""
-        model = self._predictor()
-        records, _ = to_records(X, model.fields, model.columns)
-        decision = self._decision()
-        labels = to_labels(y, decision.labels, decision.multi_label)
-        given = _annotations(records, labels, decision.ignore)
+        model, decision = self._predictor(), self._decision()
+        records, labels = list(self._inputs().texts(X)), to_labels(y, decision.task)
+        given = _usable(Inputs(decision.task).annotated(records, labels), decision.ignore)
         chosen = predict(model, [each.record for each in given]).likeliest
-        truths: list[Any] = [each.label for each in given]
-        right = list(map(same_labels, truths, map(decision.row_label, chosen)))
+        right = list(map(same_labels, (x.label for x in given), map(decision.row_label, chosen)))
         rows: list[Any] = [each.row for each in given]
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(right, weights=weights))
@@ -207,9 +202,9 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         from handful.export import require_onnx  # not at the top: it is an extra
 
         require_onnx()
-        from handful.export.distillation import export_trained
+        from handful.export.distillation import export_model
 
-        return export_trained(
+        return export_model(
             self._predictor(),
             Path(folder),
             pool,
@@ -236,12 +231,9 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         check_is_fitted(self)
         return self._trained
 
-    def _set_decision(self, decision: Decision) -> None:
-        self._trained = replace(self._predictor(), decision=decision)
-
     def _adopt(self, trained: Model) -> Self:
         self._trained = trained
-        self._set_classes(trained)
+        self.classes_ = classes_of(trained)
         self.estimate_ = trained.estimate.to_json() if trained.estimate else None
         self.words_ = trained.words()
         self.word_history_ = [
@@ -255,13 +247,26 @@ def load_classifier(folder: Path, device: str | None) -> Classifier:
     trained = load_model(folder, pick_device(device))
     classifier = Classifier(
         recipe=trained.recipe,
-        task=trained.task,
+        task=replace(trained.task, multi_label=trained.task.multi_label or None),
         settings=trained.settings,
         device=device,
         random_state=trained.seed,
     )
     classifier.suspects_, classifier.sources_ = None, []
     return classifier._adopt(trained)
+
+
+def _read_labels(y: Any, task: Task) -> tuple[Task, list[RowLabel | None], bool]:
+    """The task as ``y`` shows it to be, each row's label, and whether ``y`` holds codes."""
+    columns = indicator_names(y, task.labels)
+    task = replace(task.with_labels(columns or None), as_matrix=bool(columns))
+    if not _are_codes(y, task):
+        return task, to_labels(y, task), False
+    if y.max() + 1 < len(task.labels):
+        warn("The labels are codes and a class has no row, so the names cannot be matched.")
+        return replace(task, labels=(), words={}, codebook=Codebook()), y.tolist(), False
+    note(f"Reading the codes from 0 up as {listing(task.sorted().labels)}.")
+    return task, [task.sorted().labels[code] for code in y], True
 
 
 def _are_codes(y: Any, task: Task) -> bool:
@@ -273,21 +278,20 @@ def _are_codes(y: Any, task: Task) -> bool:
     return codes <= set(range(len(task.labels))) and not are_labels
 
 
-def _annotations(
-    records: Sequence[Record], labels: Sequence[RowLabel | None], ignore: Sequence[str]
-) -> list[Annotation]:
+def _usable(given: Sequence[Annotation], ignore: Sequence[str]) -> list[Annotation]:
     """The rows that have both a text and a label."""
-    if len(records) != len(labels):
-        raise HandfulError(
-            f"There are {plural(len(records), 'text')} and {plural(len(labels), 'label')}. "
-            "Give one label for each text, and None where there is none."
-        )
-    labelled = {row: x for row, x in enumerate(labels) if x is not None}
-    if n_unlabelled := len(labels) - len(labelled):
+    labelled = [each for each in given if each.label is not None]
+    if n_unlabelled := len(given) - len(labelled):
         note(f"Left out {plural(n_unlabelled, 'row')} without a label.")
-    if blank := [row for row in labelled if is_blank(records[row], ignore)]:
+    usable = [each for each in labelled if not is_blank(each.record, ignore)]
+    if blank := [x.place if x.source else x.row for x in labelled if is_blank(x.record, ignore)]:
         warn(f"Left out {plural(len(blank), 'blank text')}, at {listing(blank)}.")
-    rows = sorted(labelled.keys() - blank)
-    if not rows:
+    if not usable:
         raise HandfulError("No row has both a text and a label. Label some texts first.")
-    return [Annotation(records[x], labelled[x], place=f"position {x}", row=x) for x in rows]
+    return usable
+
+
+def _whereabouts(answer: Annotation) -> dict[str, Any]:
+    """By which the user finds a row again."""
+    in_file = {"place": answer.place, "text": as_line(answer.record)} if answer.source else {}
+    return {"row": answer.row, **in_file}

@@ -1,12 +1,16 @@
 """``handful.load``. Only a trained model imports torch."""
 
 import os
-from typing import TYPE_CHECKING
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
+from handful._util.outputs import claim
 from handful.errors import listing
-from handful.model.decision import Decision
 from handful.model.predictor import Predictor
-from handful.predicting import Predicting
+from handful.predicting import Predicting, classes_of
 from handful.storage import manifest
 from handful.storage.opening import find_folder, open_predictor
 
@@ -14,24 +18,38 @@ if TYPE_CHECKING:
     from handful.classifier import Classifier
 
 
-class Export(Predicting):
-    """What ``handful export`` wrote. It predicts as a ``Classifier`` does."""
+class SavedModel(Predicting):
+    """An export's or a trained model's folder, which predicts as a ``Classifier`` does.
 
-    def __init__(self, model: Predictor) -> None:
-        self._model = model
-        self._set_classes(model)
+    It is opened on first use, so that a command refuses a wrong output without that wait.
+    """
+
+    _folder: Path
+
+    def __init__(self, folder: Path, device: str | None) -> None:
+        self._folder, self.device = folder, device
 
     def __repr__(self) -> str:
-        return f"<Export of {listing(self._model.labels, 4)}>"
+        return f"<Saved model of {listing(self._trained.labels, 4)}>"
+
+    @cached_property
+    def classes_(self) -> NDArray[Any]:  # type: ignore[override]
+        return classes_of(self._trained)
+
+    def save_thresholds(self) -> None:
+        """Write the thresholds that were found with ``keep=True`` into the folder."""
+        with claim(self._folder, force=True, folder=True):
+            manifest.save_decision(self._folder, self._trained.decision)
+
+    @cached_property
+    def _trained(self) -> Predictor:  # type: ignore[override]
+        return open_predictor(self._folder, self.device)
 
     def _predictor(self) -> Predictor:
-        return self._model
-
-    def _set_decision(self, decision: Decision) -> None:
-        self._model.decision = decision  # type: ignore[misc]
+        return self._trained
 
 
-def load(folder: str | os.PathLike[str], *, device: str | None = None) -> "Classifier | Export":
+def load(folder: str | os.PathLike[str], *, device: str | None = None) -> "Classifier | SavedModel":
     """The model that ``save``, ``handful train`` or ``handful export`` wrote.
 
     A folder needs no network. A name such as ``"acme/tickets"`` that is no path is fetched from
@@ -39,7 +57,8 @@ def load(folder: str | os.PathLike[str], *, device: str | None = None) -> "Class
     """
     path = find_folder(folder)
     if manifest.is_export(path):
-        return Export(open_predictor(path, device))
+        (export := SavedModel(path, device))._predictor()  # a damaged one is refused now
+        return export
     from handful.classifier import load_classifier
 
     return load_classifier(path, device)

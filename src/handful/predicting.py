@@ -4,8 +4,8 @@ What needs scipy is imported where it is used, since the install that only runs 
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,32 +14,48 @@ from numpy.typing import NDArray
 
 from handful._util.outputs import claim_output
 from handful._util.progress import track
-from handful.annotations import Annotation, Purpose, as_examples
+from handful.annotations import Annotation, as_examples, labels_by_text
 from handful.errors import HandfulError, listing, plural, warn
 from handful.explaining.explainer import Explainer
 from handful.model.coded_sheet import Coding, ReviewQueue
 from handful.model.decision import Decision
 from handful.model.predictions import predict
 from handful.model.predictor import Predictor, check_novelty
+from handful.quality.precision import check_precision
 from handful.records import Label, Record, copy_key, is_blank
-from handful.tables import to_records
-from handful.tables.given import given_annotations
-from handful.tables.groups import Groups, find_groups
-from handful.tables.in_memory import to_cells
-from handful.tables.weights import read_weights
+from handful.storage.manifest import MANIFEST
+from handful.storage.opening import find_folder, open_predictor
+from handful.tables import Inputs, Table
+from handful.tables.inputs import as_tables, file_names
+from handful.tables.sheets import claim_table
+from handful.tables.texts import Texts
 
 File: TypeAlias = str | os.PathLike[str]
 
 
+class Figures(dict[str, Any]):
+    """What a command prints with ``--json``."""
+
+    text = ""
+    """What it prints without."""
+    basis = ""
+    """The sentences of that text that say what the figures rest on."""
+
+
 class Predicting:
-    """Where a method takes people's labels, they are any of these:
+    """Wherever a method takes texts, they may be a file from ``handful.read``, or a list of those.
+
+    Where it takes people's labels, they are any of these:
 
     - an item for each text, with None where there is none, or a dict by position;
     - a pair ``(texts, labels)`` of other texts;
-    - the path of a labelled file, or a list of paths.
+    - a labelled file, by its path or from ``handful.read``, or a list of those.
     """
 
     classes_: NDArray[Any]
+    device: str | None
+    _trained: Predictor
+    _folder: Path | None = None
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities shaped (texts, classes). A blank text gets a row of NaN."""
@@ -62,9 +78,9 @@ class Predicting:
         if decision.as_matrix:
             return decision.choose(self.predict_proba(X)).astype(int)
         labels = [each.label for each in decision.answers(self.predict_proba(X))]
-        if decision.multi_label:
+        if self.classes_.dtype == object or not all(isinstance(x, Label) for x in labels):
             return np.fromiter(map(_plain, labels), object)
-        return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
+        return np.array(labels, dtype=self.classes_.dtype)
 
     def answers(
         self,
@@ -81,7 +97,7 @@ class Predicting:
         ``y`` has your own labels, which win for every copy of a text. ``max_novelty`` adds the
         column ``novelty``. ``review`` sets the limits that ``--review`` does.
         """
-        columns = self._coded(self._records(X), y, Coding(min_confidence, max_novelty), review)
+        _, columns = self._coded(X, y, Coding(min_confidence, max_novelty), review)
         return {name: list(map(_plain, cells)) for name, cells in columns.items()}
 
     def review(
@@ -93,8 +109,7 @@ class Predicting:
         max_novelty: float | None = None,
     ) -> list[int]:
         """The positions of the unsure and the novel texts, each once, the least sure first."""
-        records = self._records(X)
-        columns = self._coded(records, y, Coding(min_confidence, max_novelty), review=True)
+        records, columns = self._coded(X, y, Coding(min_confidence, max_novelty), review=True)
         return list(ReviewQueue().add(columns, map(copy_key, records)).rows())
 
     def explain(self, X: Any, *, labelled: Any = None) -> list[dict[str, Any]]:
@@ -102,72 +117,77 @@ class Predicting:
 
         With people's labels in ``labelled``, ``similar`` has the rows that are most like it.
         """
-        records, examples = self._records(X), None
+        texts, examples = self._inputs().texts(X), None
         if labelled is not None:
-            examples = as_examples(self._given(records, labelled), {})
-        explainer = Explainer(self._predictor(), examples)
+            examples = as_examples(self._labels(labelled, texts), {})
+        explainer, records = Explainer(self._predictor(), examples), self._records(texts)
         with track("Explaining", len(records)) as advance:
             return [each.to_json() for each in explainer.explain(records, advance)]
 
     def evaluate(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         precision: float | None = None,
+        keep: bool = False,
         against: Any = None,
         labelled: Any = None,
         report: File | None = None,
         force: bool = False,
-    ) -> dict[str, Any]:
+    ) -> Figures:
         """The figures of ``handful evaluate --json``, on the rows that were not trained on.
 
+        The dict's ``text`` is what the command prints without ``--json``.
+
         Args:
-            X: The texts.
-            y: People's labels for a random sample of them.
+            X: The texts, or labelled files.
+            y: People's labels for a random sample of the texts.
             precision: Also find the thresholds that keep it.
-            against: Another model, or another's answer for each text, to compare with.
+            keep: Let those thresholds hold for this model from now on.
+            against: Another model, or another's answer for each text, to compare with. For files,
+                also the name of a column or of a model's folder.
             labelled: The training rows, for a model that cannot tell them itself.
             report: Also write the report to this .html file, which only ``force`` replaces.
         """
         from handful.figures.jobs import evaluate_model
-        from handful.reports.evaluation import check_name, write_evaluation
+        from handful.reports.evaluation import check_name, in_words, write_evaluation
 
-        records, path = self._records(X, quiet=True), None if report is None else Path(report)
-        other: Predictor | list[Annotation] | None = None
-        if isinstance(against, Predicting):
-            other = against._predictor()
-        elif against is not None:
-            other = self._given(records, against)
-        if path:
+        if precision is not None:
+            check_precision(precision)
+        if path := Path(report) if report else None:
             check_name(path)
-        with claim_output(path, force=force, inputs=()):
+        files, name = file_names(X, y), against if isinstance(against, str) else "the other"
+        inputs = [self._folder, *files, *file_names(labelled)]
+        with claim_output(path, force=force, inputs=inputs, also_read=file_names(against)):
+            tables = as_tables(X, paths=True) if y is None else []
+            texts = Texts.of([], {}) if tables else self._inputs().texts(X)
             found, rows = evaluate_model(
                 self._predictor(),
-                self._given(records, y, "audit"),
-                labelled=self._given(records, labelled),
-                against=other,
+                self._inputs().labels(tables or y, texts, "audit"),
+                labelled=self._labels(labelled, texts),
+                against=None if against is None else self._other(against, tables, texts),
                 precision=precision,
             )
+            if keep and found.thresholds:
+                self._trained = self._predictor().with_decision(found.thresholds.decision())
             if path:
-                write_evaluation(found, rows, path, title="Evaluation", other="the other")
-        return found.to_json()
+                model = self._folder.name if self._folder else "The model"
+                title = f"{model} on {', '.join(Path(x).name for x in files) or 'your labels'}"
+                write_evaluation(found, rows, path, title=title, other=name)
+        figures = Figures(found.to_json())
+        figures.text, figures.basis = in_words(found, name), f"Measured on {found.scope()}"
+        figures.basis += f"\n{found.thresholds.promise()}" if found.thresholds else ""
+        return figures
 
     def thresholds(
-        self, X: Any, audit: Any, *, precision: float, keep: bool = False
+        self, X: Any, audit: Any = None, *, precision: float, keep: bool = False
     ) -> dict[Label, dict[str, Any]]:
-        """The confidence from which each label has this precision, as ``handful evaluate`` finds.
+        """The confidence from which each label has this precision: a part of ``evaluate``.
 
         ``audit`` is as in ``shares``. With ``keep``, they hold for this model from now on.
         """
-        from handful.figures.jobs import evaluate_model
-
-        given = self._given(self._records(X, quiet=True), audit, "audit")
-        found = evaluate_model(self._predictor(), given, precision=precision)[0].thresholds
-        assert found
-        if keep:
-            self._set_decision(found.decision())
-        return {label: asdict(each) for label, each in found.labels.items()}
+        return dict(self.evaluate(X, audit, precision=precision, keep=keep)["thresholds"])
 
     def shares(
         self,
@@ -180,104 +200,111 @@ class Predicting:
         quotes: int = 0,
         report: File | None = None,
         force: bool = False,
-    ) -> dict[str, Any]:
+    ) -> Figures:
         """Each label's share of the texts, as ``handful shares --json`` has it.
+
+        The dict's ``text`` is what the command prints without ``--json``.
 
         Args:
             X: Every text of the pool, copies too.
             audit: People's labels for a random sample of them, which give intervals. In a dict
                 by position, None is a row that was drawn and not answered.
-            by: Each text's group or date. A data frame or a dict of two gives a cross-table.
-            weight: Each text's survey weight.
+            by: Each text's group or date. A data frame or a dict of two gives a cross-table. For
+                files, the name of a column, or a list of two.
+            weight: Each text's survey weight or, for files, the name of their column.
             labelled: People's labels for other rows, which count as known.
             quotes: How many typical texts to give for each label.
             report: Also write them to this file, as ``-o`` does, which only ``force`` replaces.
         """
         from handful.figures.jobs import shares_of_pool
         from handful.figures.shares import NO_INTERVAL
-        from handful.reports.shares import kind_of, save_shares
+        from handful.reports.shares import format_of, save_shares
+        from handful.reports.shares_tables import in_words
 
-        model, records = self._predictor(), self._records(X)
-        path, weights = None if report is None else Path(report), None
-        if weight is not None:
-            has_text = np.array([not is_blank(x, model.decision.ignore) for x in records], bool)
-            weights = read_weights(_column(weight, "weight", len(records)), has_text, "weight")
-        if path:
-            kind_of(path)
-        with claim_output(path, force=force, inputs=()):
+        if path := Path(report) if report else None:
+            format_of(path)
+        inputs = [self._folder, *file_names(as_tables(X), audit, labelled)]
+        with claim_table(path, force=force, inputs=inputs):
+            model, texts = self._predictor(), self._inputs().texts(X)
             found = shares_of_pool(
                 model,
-                {"the pool": lambda: records},
-                None if audit is None else self._given(records, audit, "audit"),
-                self._given(records, labelled),
-                by=_groups(by, len(records)),
-                weights=weights,
+                texts,
+                None if audit is None else self._inputs().labels(audit, texts, "audit"),
+                self._labels(labelled, texts),
+                by=texts.groups(by),
+                weights=texts.weights(weight, model.decision.ignore),
                 n_quotes=quotes,
             )
             if path:
-                save_shares(
-                    found, path, title="What people wrote", codebook=model.decision.codebook
-                )
+                names = ", ".join(Path(file.table.name).stem for file in texts.files)
+                title = f"What people wrote in {names}" if names else "What people wrote"
+                save_shares(found, path, title=title, codebook=model.decision.codebook)
         if audit is None:
             warn(NO_INTERVAL)
-        return found.to_json()
+        figures = Figures(found.to_json())
+        figures.text = in_words(found)
+        return figures
 
     def _coded(
-        self, records: Sequence[Record], y: Any, coding: Coding, review: bool
-    ) -> dict[str, list[Any]]:
-        model, known = self._predictor(), as_examples(self._given(records, y), {})
+        self, X: Any, y: Any, coding: Coding, review: bool
+    ) -> tuple[list[Record], dict[str, list[Any]]]:
+        model, texts = self._predictor(), self._inputs().texts(X)
+        records, label_of = self._records(texts), labels_by_text(self._labels(y, texts))
         if review:
             coding = coding.for_review(model.decision, has_novelty=model.has_novelty)
-        label_of = dict(zip(map(copy_key, known.records), known.labels, strict=True))
         given = [label_of.get(copy_key(record)) for record in records]
         coding = replace(coding, min_confidence=coding.min_confidence or 0)
-        return coding.columns(predict(model, records), given)
+        return records, coding.columns(predict(model, records), given)
 
-    def _given(
-        self, records: Sequence[Record], labels: Any, purpose: Purpose | None = None
-    ) -> list[Annotation]:
-        model = self._predictor()
-        return given_annotations(
-            labels, records, model.decision.task, model.fields, model.columns, purpose
+    def _other(
+        self, against: Any, tables: Sequence[Table], texts: Texts
+    ) -> Predictor | list[Annotation]:
+        """A name is first a model's folder, then a column of the files, then a model on the Hub."""
+        if isinstance(against, Predicting):
+            return against._predictor()
+        if not (tables and isinstance(against, str)):
+            return self._labels(against, texts)
+        is_folder = (Path(against).expanduser() / MANIFEST).exists()
+        if not is_folder and (answers := self._inputs().column(tables, against)) is not None:
+            return answers
+        if (folder := find_folder(against)).is_dir():
+            return open_predictor(folder, self.device)
+        raise HandfulError(
+            f"{against!r} is neither a model's folder nor a column of {tables[0].name}, which has "
+            f"{listing(tables[0].columns, 20)}. Give one of those to --against."
         )
+
+    def _records(self, X: Any) -> list[Record]:
+        records, ignore = list(self._inputs().texts(X)), self._predictor().decision.ignore
+        if blank := [row for row, record in enumerate(records) if is_blank(record, ignore)]:
+            warn(f"No prediction for {plural(len(blank), 'blank text')}, at {listing(blank)}.")
+        return records
+
+    def _labels(self, labels: Any, texts: Texts) -> list[Annotation]:
+        """People's answers for training and for audits alike."""
+        inputs = self._inputs()
+        return inputs.like(texts.fields or inputs.columns).labels(labels, texts, None)
+
+    def _inputs(self) -> Inputs:
+        return inputs_of(self._predictor())
 
     def _decision(self) -> Decision:
         return replace(self._predictor().decision, labels=tuple(self.classes_.tolist()))
 
-    def _set_decision(self, decision: Decision) -> None:
-        raise NotImplementedError
-
-    def _records(self, X: Any, *, quiet: bool = False) -> Sequence[Record]:
-        model = self._predictor()
-        records, _ = to_records(X, model.fields, model.columns)
-        blank = [row for row, x in enumerate(records) if is_blank(x, model.decision.ignore)]
-        if blank and not quiet:
-            warn(f"No prediction for {plural(len(blank), 'blank text')}, at {listing(blank)}.")
-        return records
-
     def _predictor(self) -> Predictor:
         raise NotImplementedError
 
-    def _set_classes(self, model: Predictor) -> None:
-        # NumPy would turn a mix of types into one, and strings into its own.
-        plain = {type(label) for label in model.labels} in ({int}, {float}, {bool})
-        self.classes_ = np.array(model.labels, dtype=None if plain else object)
+
+def inputs_of(model: Predictor) -> Inputs:
+    """Reads texts from the columns that the model was trained on, and labels in its names."""
+    return Inputs(model.decision.task, model.fields, model.columns)
+
+
+def classes_of(model: Predictor) -> NDArray[Any]:
+    # NumPy would turn a mix of types into one, and strings into its own.
+    plain = {type(label) for label in model.labels} in ({int}, {float}, {bool})
+    return np.array(model.labels, dtype=None if plain else object)
 
 
 def _plain(cell: Any) -> Any:
     return list(cell) if isinstance(cell, tuple) else cell
-
-
-def _column(data: Any, name: str, n_rows: int) -> list[Any]:
-    if len(cells := to_cells(data, name)) != n_rows:
-        raise HandfulError(f"{name} needs an item for each of the {plural(n_rows, 'text')}.")
-    return cells
-
-
-def _groups(by: Any, n_rows: int) -> dict[str, Groups] | None:
-    if by is None:
-        return None
-    is_several = isinstance(by, Mapping) or hasattr(by, "columns")
-    names = list(getattr(by, "columns", by)) if is_several else []
-    columns = {str(x): by[x] for x in names} or {str(getattr(by, "name", None) or "group"): by}
-    return {name: find_groups(_column(own, "by", n_rows), name) for name, own in columns.items()}

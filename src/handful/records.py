@@ -1,9 +1,9 @@
 """The values that every layer passes around: records and labels."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,14 @@ _PLACEHOLDER = re.compile(
 _MAX_PLACEHOLDER_LENGTH = 20
 
 
+class Records(Protocol):
+    """Any number of them, which can be counted and passed over again, but need not be in memory."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Record]: ...
+
+
 @dataclass(frozen=True)
 class Examples:
     """Records that all have a text and a label."""
@@ -49,10 +57,6 @@ class Examples:
     """The columns that filled each field."""
     places: Sequence[str]
     """Where each record is, for messages: "todo.xlsx row 12"."""
-
-    @property
-    def multi_label(self) -> bool:
-        return any(isinstance(label, tuple) for label in self.labels)
 
     def take(self, rows: Sequence[int]) -> "Examples":
         return Examples(

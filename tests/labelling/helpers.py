@@ -30,6 +30,7 @@ def opened(pool="pool.csv", labels=LABELS, token=None, other=None, encoder=None,
     It trains `fast` on `encoder`, and without one has no model to load.
     """
     task = read_task({"labels": labels} if isinstance(labels, list | tuple) else labels)
+    task = task.with_multi_label(options.get("multi_label"))
     recipe, model = ("fast", None) if encoder else ("default", "./gone/model")
     choices = Choices(task, recipe, model, {"encoder": str(encoder)}, "cpu", 0)
     with closing(Desk(choices, lists_projects=pool is None)) as desk:

@@ -9,7 +9,7 @@ import pytest
 
 import handful
 from handful.backbones import readers
-from handful.commands.select import next_name
+from handful.cli.select import next_name
 from handful.selection.auto import Auto
 from handful.selection.guessing import Evidence
 from tests.tiny import LABELS, SUBJECTS, TEXTS

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import xlsxwriter
 
-from handful.annotations import Origin
+from handful.annotations import Origin, as_examples
 from handful.tables import (
+    Inputs,
     ReadOptions,
     find_fields,
     open_table,
-    read_labelled,
     read_records,
     write_sheet,
 )
@@ -64,8 +64,13 @@ def texts_of(path, **options):
     return [record["text"] for record in read_records(table, find_fields(table))]
 
 
+def read_labelled(*paths, known=(), purpose="training", **options):
+    tables = [table_of(path, **options) for path in paths]
+    return as_examples(*Inputs(Task(tuple(known))).labelled(tables, purpose))
+
+
 def examples_of(*paths, known=(), **options):
-    found = read_labelled(paths, ReadOptions(**options), known=known)
+    found = read_labelled(*paths, known=known, **options)
     return [(r["text"], label) for r, label in zip(found.records, found.labels, strict=True)]
 
 

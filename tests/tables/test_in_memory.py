@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix
 
 from handful import HandfulError
 from handful.tables import indicator_names, to_labels, to_records
+from handful.task import Task
 
 TEXTS = ["ok", None, "", "NA"]
 PAIRS = {"premise": ["a", "b"], "hypothesis": ["c", None]}
@@ -108,7 +109,7 @@ def test_what_is_not_texts_is_refused_with_the_fix(data, wanted, fix):
     ],
 )
 def test_labels_become_plain_values_as_in_a_file(data, expected):
-    assert repr(to_labels(data)) == repr(expected)
+    assert repr(to_labels(data, Task())) == repr(expected)
 
 
 def test_a_frame_without_the_column_that_the_model_reads_is_refused():
@@ -136,19 +137,19 @@ MATRIX = [[1, 0, 1], [0, 1, 0], [0, 0, 0]]
     ids=lambda data: type(data).__name__,
 )
 def test_lists_and_indicator_matrices_give_several_labels(data, known):
-    assert to_labels(data, list(known)) == [("a", "c"), ("b",), ()]
+    assert to_labels(data, Task(tuple(known))) == [("a", "c"), ("b",), ()]
 
 
 def test_none_of_these_differs_from_not_labelled():
-    assert to_labels([["a"], [], None]) == [("a",), (), None]
-    assert to_labels(np.array([[1, 0], [0, 0], [np.nan, np.nan]])) == [(0,), (), None]
+    assert to_labels([["a"], [], None], Task()) == [("a",), (), None]
+    assert to_labels(np.array([[1, 0], [0, 0], [np.nan, np.nan]]), Task()) == [(0,), (), None]
     assert indicator_names(pd.DataFrame(MATRIX, columns=list("zyx"))) == ["z", "y", "x"]
 
 
 def test_labels_of_the_wrong_shape_are_refused():
     with pytest.raises(HandfulError, match="3 columns, but there are 2 labels"):
-        to_labels(MATRIX, ["a", "b"])
+        to_labels(MATRIX, Task(("a", "b")))
     with pytest.raises(HandfulError, match="position 1 has several"):
-        to_labels(["a", ["a", "b"]], multi_label=False)
+        to_labels(["a", ["a", "b"]], Task(multi_label=False))
     with pytest.raises(HandfulError, match="Pass one of them"):
-        to_labels(pd.DataFrame({"topic": ["a"], "mood": ["b"]}))
+        to_labels(pd.DataFrame({"topic": ["a"], "mood": ["b"]}), Task())

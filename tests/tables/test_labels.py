@@ -1,9 +1,17 @@
 import pytest
 
 from handful import HandfulError
-from handful.tables import ReadOptions, read_labelled
 from handful.tables.label_column import NoLabelColumn
-from tests.tables.helpers import EXAMPLES, HEADER, as_csv, examples_of, save, save_jsonl, save_xlsx
+from tests.tables.helpers import (
+    EXAMPLES,
+    HEADER,
+    as_csv,
+    examples_of,
+    read_labelled,
+    save,
+    save_jsonl,
+    save_xlsx,
+)
 
 
 def read_back(labels, kind="csv", known=()):
@@ -92,7 +100,7 @@ def test_too_many_classes_are_refused():
 def test_rounds_are_merged_and_rows_left_out_are_reported(said):
     first = save(as_csv([HEADER, ("a", "bug"), ("b", ""), (" ", "bug"), ("c", "bug")]))
     second = save_xlsx({"a": [("Label", "Text"), ("BUG", "d")]})
-    found = read_labelled([first, second], ReadOptions())
+    found = read_labelled(first, second)
     assert found.records == [{"text": "a"}, {"text": "c"}, {"text": "d"}]
     assert found.labels == ["bug"] * 3
     assert found.places == ["data.csv line 2", "data.csv line 5", "data.xlsx row 2"]
@@ -144,7 +152,7 @@ def test_a_file_with_several_possible_label_columns_is_a_pool(names):
 
 def test_an_audit_is_read_only_when_asked_for():
     def labels(header, rows, **how):
-        return read_labelled([save(as_csv([header, *rows]))], ReadOptions(), **how).labels
+        return read_labelled(save(as_csv([header, *rows])), **how).labels
 
     with pytest.raises(HandfulError, match=r"is an audit.*evaluate"):
         labels(("text", "category", "audit_label"), [("a", "x", "bug")])

@@ -31,6 +31,7 @@ Names: TypeAlias = Iterable[str | Path | None]
 
 _inputs: ContextVar[Iterable[tuple[int, int]]] = ContextVar("inputs", default=())
 """The modes and groups of what the running command reads."""
+_claimed: ContextVar[tuple[Path, ...]] = ContextVar("claimed", default=())
 
 
 def beside(target: Path, purpose: str) -> Path:
@@ -63,8 +64,11 @@ def claim(
 
     It may not overlap anything that the command reads. What is ``staged`` meanwhile is no more
     open than ``inputs``; ``also_read`` is for task files and pretrained models, which tell nothing
-    of that.
+    of that. Within a claim on ``target``, a second one does nothing.
     """
+    if _real(target) in _claimed.get():
+        yield
+        return
     lock_path, sources = beside(target, "lock"), _existing(inputs)
     lock = FileLock(lock_path)
     try:
@@ -78,11 +82,13 @@ def claim(
     except OSError as error:
         raise write_error(target, error) from error
     token = _inputs.set({_access(path) for each in sources for path in _with_contents(each)})
+    claimed = _claimed.set((*_claimed.get(), _real(target)))
     try:
         _check_target(target, force=force, folder=folder)
         yield
     finally:
         _inputs.reset(token)
+        _claimed.reset(claimed)
         # Windows cannot remove a held lock; elsewhere, removing it first avoids a race.
         with suppress(OSError):
             lock_path.unlink()
@@ -204,9 +210,15 @@ def _set_modes(draft: Path, target: Path) -> None:
 
 @contextmanager
 def work_folder(target: Path) -> Iterator[Path]:
-    """A folder for work towards ``target``. What is in it outlives a failure, not a success."""
+    """A folder for work towards ``target``. What is in it outlives a failure, not a success.
+
+    One that lies in another work folder lasts as long as that does.
+    """
     folder = beside(target, "work")
     make_private_folder(folder)
+    if re.fullmatch(r"\..+\.work", folder.parent.name):
+        yield folder
+        return
     try:
         yield folder
     except BaseException:

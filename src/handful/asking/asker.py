@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -18,8 +17,7 @@ from handful.asking.journal import AnswerJournal, key_of
 from handful.asking.question import MAX_TEXT_CHARACTERS, Question
 from handful.errors import HandfulError, note, plural, warn
 from handful.records import Examples, Label, Record, RowLabel, copy_key, is_blank
-from handful.tables import TaskSource, read_task, to_records
-from handful.tables.given import given_annotations
+from handful.tables import Inputs, TaskSource, read_task
 from handful.task import Task
 
 _MAX_FAILURES_AT_THE_START = 20
@@ -47,17 +45,16 @@ def ask(
         url: The address of an OpenAI-compatible server, such as ``"http://localhost:11434/v1"``.
         llm: The model's name on that server.
         labelled: People's labels, of which the LLM is shown a few as examples: a pair
-            ``(texts, labels)``, a labelled file's path, or a dict by position in ``texts``.
+            ``(texts, labels)``, a labelled file, or a dict by position in ``texts``.
         multi_label: Whether a text has any number of labels, if the codebook does not say so.
         concurrency: The most requests that are under way at once.
         journal: A file that keeps each answer as it comes, so that no later call asks it again.
     """
-    definition = read_task(task)
-    definition = replace(definition, multi_label=definition.multi_label or multi_label)
-    records, fields = to_records(texts, definition.fields)
-    given = given_annotations(labelled, records, definition, [*fields], fields, "training")
-    asker = Asker(definition, url, llm, as_examples(given, fields), concurrency)
-    answers = asker.answers(records, None if journal is None else Path(journal))
+    inputs = Inputs(read_task(task).with_multi_label(multi_label or None))
+    pool = inputs.texts(texts)
+    given = inputs.like(pool.fields).labels(labelled, pool, "training")
+    asker = Asker(inputs.task, url, llm, as_examples(given, pool.fields), concurrency)
+    answers = asker.answers(list(pool), None if journal is None else Path(journal))
     return [list(each) if isinstance(each, tuple) else each for each in answers]
 
 

@@ -38,7 +38,7 @@ class Question:
 
     def __init__(self, task: Task, examples: Examples | None = None) -> None:
         self._labels = task.labels
-        self._several = task.multi_label or bool(examples and examples.multi_label)
+        self._several = task.with_kind_of(examples.labels if examples else ()).multi_label
         self._key = "labels" if self._several else "label"
         if len(task.labels) < (1 if self._several else 2):
             raise HandfulError(

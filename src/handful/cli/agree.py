@@ -1,16 +1,17 @@
 """``handful agree``."""
 
-import json
+import math
 from typing import Annotated
 
 import typer
 
+import handful
 from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import show
-from handful.cli.table_options import reads_tables
+from handful.cli.printing import show, show_json
+from handful.cli.table_options import open_files, reads_tables
 from handful.errors import plural
-from handful.tables import ReadOptions, read_task
+from handful.tables import ReadOptions
 
 _FILES = "A table for each coder, with that coder's labels for the same texts."
 _OUTPUT = "Also write the texts on which they differ, as a sheet that settles them."
@@ -31,20 +32,17 @@ def agree(
     options: ReadOptions,
 ) -> None:
     """Measure how far coders agree, and list their disputes."""
-    from handful.commands.corrections import agree_files
-
-    found = agree_files(files, options, read_task(task), output=output, force=force)
+    found = handful.agreement(open_files(files, options), task=task, disputes=output, force=force)
     if as_json:
-        show(json.dumps(found.to_json(), indent=2))
+        show_json(found)
         return
-    show(f"The coders differ on {len(found.disputed):,} of {plural(found.rows, 'text')}.")
-    if found.alpha is not None:
-        verdict = "reliable" if found.alpha >= _RELIABLE else "enough for tentative conclusions"
-        if found.alpha < _TENTATIVE:
+    show(f"The coders differ on {found['disputes']:,} of {plural(found['rows'], 'text')}.")
+    if (alpha := found["alpha"]) is not None:
+        verdict = "reliable" if alpha >= _RELIABLE else "enough for tentative conclusions"
+        if alpha < _TENTATIVE:
             verdict = "too low to rely on. Sharpen the definitions at the top of this list"
-        show(f"Krippendorff's alpha is {found.alpha:.2f}: {verdict}.")
-    kappas = sorted(
-        found.per_label.items(), key=lambda item: (item[1].kappa is None, item[1].kappa or 0)
-    )
-    rows = [(x, own.rows, "" if own.kappa is None else f"{own.kappa:.2f}") for x, own in kappas]
+        show(f"Krippendorff's alpha is {alpha:.2f}: {verdict}.")
+    labels = [(label, own["rows"], own["kappa"]) for label, own in found["per_label"].items()]
+    labels.sort(key=lambda row: math.inf if row[2] is None else row[2])
+    rows = [(label, n, "" if kappa is None else f"{kappa:.2f}") for label, n, kappa in labels]
     show("\n" + aligned([("label", "rows", "kappa"), *rows]))

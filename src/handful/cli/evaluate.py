@@ -1,16 +1,16 @@
 """``handful evaluate``."""
 
-import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from handful._util.markup import aligned
+from handful._util.outputs import claim
 from handful.cli import options as shared
-from handful.cli.printing import show
-from handful.cli.table_options import reads_tables
-from handful.errors import note
+from handful.cli.printing import show, show_json
+from handful.cli.table_options import open_files, reads_tables
+from handful.errors import HandfulError, note
 from handful.tables import ReadOptions
 
 _PRECISION = "Find the confidence from which each label is right this often, such as 0.9."
@@ -37,32 +37,33 @@ def evaluate(
     options: ReadOptions,
 ) -> None:
     """Measure a model on labelled rows that it was not trained on."""
-    from handful.commands.evaluate import evaluate_files
-    from handful.reports.evaluation import class_rows, comparison, headline
+    from handful.loading import SavedModel
+    from handful.storage.opening import find_folder
 
-    found = evaluate_files(
-        model,
-        files,
-        options,
-        labelled=labelled or (),
-        against=against,
-        precision=precision,
-        save=save,
-        device=device,
-        report=report,
-        force=force,
-    )
+    folder = find_folder(model)
+    if save and precision is None:
+        raise HandfulError("--save stores the thresholds for a precision. Add --precision 0.9.")
+    if save and folder != Path(model).expanduser():
+        raise HandfulError(f"{model} is on the Hub. Download it to a folder to --save in it.")
+    saved = SavedModel(folder, device)
+    with claim(folder, force=True, folder=True) if save and folder.is_dir() else nullcontext():
+        found = saved.evaluate(
+            open_files(files, options),
+            precision=precision,
+            keep=save,
+            against=against,
+            labelled=open_files(labelled, options),
+            report=report,
+            force=force,
+        )
+        if save:
+            saved.save_thresholds()
+            note(
+                f"Saved the thresholds in {folder}, which now answers {found['coverage']:.0%} of "
+                "texts and leaves the others blank."
+            )
     if as_json:
-        note(f"Measured on {found.scope()}")
-        if found.thresholds:
-            note(found.thresholds.promise())
-        show(json.dumps(found.to_json(), indent=2))
-        return
-    for name, figure, interval in headline(found):
-        show(f"{name} {figure:.1%}" + f" ({interval})" * bool(interval))
-    show(f"on {found.scope()}")
-    show("\n" + aligned([("label", "rows", "precision", "recall", "F1"), *class_rows(found)]))
-    if against:
-        show("\n" + "\n".join(comparison(found, against)))
-    if found.thresholds:
-        show(f"\n{aligned(list(found.thresholds.lines()))}\n\n{found.thresholds.promise()}")
+        note(found.basis)
+        show_json(found)
+    else:
+        show(found.text)

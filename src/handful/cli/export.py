@@ -1,6 +1,5 @@
 """``handful export``."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,8 @@ import typer
 
 from handful import defaults
 from handful.cli import options as shared
-from handful.cli.printing import show
-from handful.cli.table_options import reads_tables
+from handful.cli.printing import show, show_json
+from handful.cli.table_options import open_files, open_pool, reads_tables
 from handful.export import require_onnx
 from handful.tables import ReadOptions
 
@@ -40,19 +39,22 @@ def export(
     """Distil a model into a small, fast, standard classifier, with ONNX."""
     require_onnx()
 
-    from handful.commands.export import export_model
     from handful.export.card import summarise
+    from handful.export.distillation import export_model
+    from handful.storage.opening import find_folder
 
     report = export_model(
-        model,
-        pool,
-        labelled or (),
-        options,
-        output=output,
+        find_folder(model),
+        output,
+        open_pool(pool, options),
+        open_files(labelled, options),
         student=student,
         max_rows=max_rows,
         device=device,
         seed=seed,
         force=force,
     )
-    show(json.dumps(report, indent=2) if as_json else f"Exported to {output}.\n{summarise(report)}")
+    if as_json:
+        show_json(report)
+    else:
+        show(f"Exported to {output}.\n{summarise(report)}")

@@ -14,9 +14,9 @@ import typer
 from handful import defaults
 from handful.cli import options as shared
 from handful.cli.printing import show
-from handful.cli.table_options import reads_tables
+from handful.cli.table_options import reads_tables, task_of
 from handful.errors import HandfulError
-from handful.tables import ReadOptions, read_task
+from handful.tables import ReadOptions
 from handful.training.recipes import resolve_settings
 
 _POOL = "A table of texts. Without one, the page asks for it and lists your projects."
@@ -43,7 +43,7 @@ def label(
     options: ReadOptions,
 ) -> None:
     """Do the whole job in the browser: codebook, labels, model, audit and report."""
-    full_task = read_task(task).with_prompts(prompts).with_labels(shared.split_labels(labels))
+    full_task = task_of(task, options, prompts, labels)
     settings = shared.split_settings(assignments)
     resolve_settings(recipe, model, settings)
     if not (pool or project) and options != ReadOptions():

@@ -1,15 +1,22 @@
 """``handful select``."""
 
+import re
+from itertools import count
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import handful
 from handful import defaults
 from handful._util.outputs import STANDARD_STREAM
+from handful.annotations import Origin
 from handful.cli import options as shared
-from handful.cli.table_options import OutputFormat, as_flags, reads_tables
+from handful.cli.table_options import OutputFormat, as_flags, open_files, reads_tables, task_of
 from handful.errors import HandfulError, command_line, note, plural
-from handful.tables import ReadOptions, read_task
+from handful.tables import ReadOptions, check_output, open_table, write_sheet
+from handful.tables.corrections import write_recoding
+from handful.tables.sheets import claim_table
 
 _STRATEGY = (
     "auto (the default), random, kmeans, ipusd, entropy, lowest-confidence, breaking-ties, pp-kl, "
@@ -58,36 +65,39 @@ def select(
     options: ReadOptions,
 ) -> None:
     """Pick the rows most worth labelling."""
-    full_task = read_task(task).with_prompts(prompts).with_labels(shared.split_labels(labels))
-    full_task = options.applied_to(full_task)
-    _check_one_job(
-        audit=audit, recode=recode, strategy=strategy, look_for=look_for, candidates=candidates
-    )
-
-    from handful.commands.select import Selection, next_name
-
-    job = Selection(
-        pool, labelled or (), options, output, output_format, force, [task, model, encoder]
-    )
-    if audit:
-        n_rows = job.audit(full_task, n=n, seed=seed, model=model, device=device)
-    elif recode:
-        n_rows = job.recode(full_task)
-    else:
-        from handful.selection.selector import Selector
-
-        selector = Selector(
-            full_task,
-            n=n,
-            strategy=strategy,
-            look_for=shared.split_labels(look_for) or (),
-            candidates=candidates,
-            encoder=encoder,
-            model=model,
-            device=device,
-            seed=seed,
+    full_task = task_of(task, options, prompts, labels)
+    if recode and (audit or strategy not in (None, "random") or look_for or candidates):
+        raise HandfulError(
+            "--recode picks no rows. Leave out --audit, --strategy, --for and --candidates, or "
+            "else --recode."
         )
-        n_rows = job.pick(selector, scheduler)
+    table, tables = open_table(pool, options), open_files(labelled, options)
+    check_output(output, table, output_format, selection=True)
+    inputs, also_read = [pool, *(labelled or ())], [task, model, encoder]
+    with claim_table(output, force=force, inputs=inputs, also_read=also_read):
+        if recode:
+            n_rows = write_recoding(table, tables or (), full_task, output, output_format)
+        else:
+            picks = handful.select(
+                table,
+                n=n,
+                strategy=strategy,
+                labelled=tables,
+                look_for=shared.split_labels(look_for) or (),
+                audit=audit,
+                candidates=candidates,
+                task=full_task,
+                encoder=encoder,
+                model=model,
+                scheduler=scheduler,
+                device=device,
+                random_state=seed,
+            )
+            origins = {int(row): getattr(row, "origin", Origin("picked")) for row in picks}
+            write_sheet(
+                table, origins, picks.task, output, fields=picks.fields, output_format=output_format
+            )
+            n_rows = len(picks)
     if output == STANDARD_STREAM:
         return
     pool, files = "POOL" if pool == STANDARD_STREAM else pool, [*(labelled or ()), output]
@@ -96,7 +106,7 @@ def select(
         note(f"{wrote} Label them, and give that file wherever you give the earlier ones.")
         return
     if audit:
-        audits = [word for file in [*job.audits, output] for word in ("--audit", file)]
+        audits = [word for file in [*picks.audits, output] for word in ("--audit", file)]
         shares = command_line("shares", model or "model", pool, *audits, *reading)
         note(f"{wrote} Fill in audit_label on every row, then run: {shares}")
         return
@@ -120,16 +130,9 @@ def select(
     )
 
 
-def _check_one_job(
-    *, audit: bool, recode: bool, strategy: str | None, look_for: str | None, candidates: str | None
-) -> None:
-    if audit and recode:
-        raise HandfulError("--audit and --recode write different sheets. Give one of them.")
-    if (audit or recode) and (strategy not in (None, "random") or look_for or candidates):
-        what = (
-            "An audit is a random sample of the whole pool" if audit else "--recode picks no rows"
-        )
-        raise HandfulError(
-            f"{what}. Leave out --strategy, --for and --candidates, or else "
-            f"--{'audit' if audit else 'recode'}."
-        )
+def next_name(output: str) -> str:
+    """A free name for the next round's file: todo-2.csv after todo.csv, and todo-3.csv after it."""
+    path = Path(output)
+    stem, number = re.fullmatch(r"(.*?)(?:-(\d{1,2}))?", path.stem, re.DOTALL).groups("1")  # type: ignore[union-attr]
+    names = (path.with_stem(f"{stem}-{each}") for each in count(int(number) + 1))
+    return str(next(name for name in names if not name.exists()))

@@ -6,7 +6,7 @@ import typer
 
 from handful import defaults
 from handful.cli import options as shared
-from handful.cli.table_options import reads_tables
+from handful.cli.table_options import open_files, reads_tables
 from handful.errors import HandfulError, note
 from handful.tables import ReadOptions
 
@@ -29,7 +29,7 @@ def serve(
 ) -> None:
     """Answer predictions over HTTP."""
     from handful.annotations import as_examples
-    from handful.commands.reading import annotations_for
+    from handful.predicting import inputs_of
     from handful.serving.guard import Access
     from handful.serving.listening import address_of, listen, run
     from handful.serving.server import create_app
@@ -45,8 +45,8 @@ def serve(
     with listen(host, port) as listener:
         folder = find_folder(model)
         predictor = open_predictor(folder, device)
-        given = annotations_for(predictor, labelled or (), options, None)
-        known = as_examples(given, {}) if labelled else None
+        tables = open_files(labelled, options)
+        known = as_examples(*inputs_of(predictor).labelled(tables, None)) if tables else None
         app = create_app(predictor, model_id(folder), access, known)
         note(f"Serving {model} at {address_of(listener)} (see /docs). Ctrl-C stops it.")
         run(app, listener)

@@ -1,15 +1,13 @@
 """``handful shares``."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import show
-from handful.cli.table_options import as_flags, reads_tables
+from handful.cli.printing import show, show_json
+from handful.cli.table_options import as_flags, open_files, open_pool, reads_tables
 from handful.errors import command_line, note
 from handful.tables import ReadOptions
 
@@ -43,32 +41,23 @@ def shares(
     options: ReadOptions,
 ) -> None:
     """Report each label's share of the texts, and what has changed."""
-    from handful.commands.shares import shares_of_files
-    from handful.figures.shares import NO_INTERVAL
-    from handful.reports import wording
-    from handful.reports.shares_tables import as_lines
+    from handful.loading import SavedModel
+    from handful.storage.opening import find_folder
 
-    found = shares_of_files(
-        model,
-        pools,
-        audit or (),
-        options,
-        labelled=labelled or (),
-        by=by or (),
+    found = SavedModel(find_folder(model), device).shares(
+        [open_pool(pool, options) for pool in pools],
+        open_files(audit, options),
+        by=by,
         weight=weight,
-        n_quotes=quotes,
-        device=device,
-        output=output,
+        labelled=open_files(labelled, options),
+        quotes=quotes,
+        report=output,
         force=force,
     )
     if as_json:
-        show(json.dumps(found.to_json(), indent=2))
+        show_json(found)
     else:
-        show("\n".join([aligned(list(as_lines(found))), "", *wording.footnotes(found)]))
-        if findings := wording.findings(found):
-            show("\n".join(["", *findings]))
-        for label, own in found.quotes.items():
-            show("\n".join([f"\n{label}", *(f"  > {' '.join(x.text.split())}" for x in own)]))
+        show(found.text)
     if not audit:
         draw = command_line("select", pools[0], "--audit", *as_flags(options), "-o", "audit.xlsx")
-        note(f"{NO_INTERVAL} " * as_json + f"For intervals, label an audit: {draw}")
+        note(f"For intervals, label an audit: {draw}")

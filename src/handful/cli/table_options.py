@@ -2,14 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from handful.tables import ReadOptions
+from handful.cli.options import split_labels
+from handful.tables import ReadOptions, Table, open_table, read_task
 from handful.tables.readers import TEXT_READERS
 from handful.tables.writers import WRITERS
+from handful.task import Task
 
 OutputFormat = Annotated[
     str | None,
@@ -66,6 +70,24 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags
+
+
+def open_files(files: Sequence[str] | None, options: ReadOptions) -> list[Table] | None:
+    """As Python's functions take them: None if there are none."""
+    return [open_table(file, options) for file in files] if files else None
+
+
+def open_pool(file: str, options: ReadOptions) -> Table:
+    """``--label-column`` is for the command's other files."""
+    return open_table(file, replace(options, label_column=None))
+
+
+def task_of(
+    file: Path | None, options: ReadOptions, prompts: str | None = None, labels: str | None = None
+) -> Task:
+    """From ``--task``, ``--prompts``, ``--labels`` and ``--multi-label``."""
+    task = read_task(file).with_prompts(prompts).with_labels(split_labels(labels))
+    return task.with_multi_label(options.multi_label)
 
 
 def as_flags(options: ReadOptions) -> list[str]:

@@ -1,20 +1,19 @@
 """``handful themes``."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import handful
 from handful import defaults
 from handful._util.markup import excerpt
 from handful._util.outputs import STANDARD_STREAM
 from handful.cli import options as shared
-from handful.cli.printing import show
+from handful.cli.printing import show, show_json
 from handful.cli.table_options import as_flags, reads_tables
 from handful.errors import command_line, note, plural
-from handful.tables import ReadOptions
+from handful.tables import ReadOptions, open_table
 
 _COUNT = "The most groups to make. By default, up to 20, by the number of texts."
 _MODEL = "Group only the texts that this model or export finds unfamiliar."
@@ -40,21 +39,26 @@ def themes(
     options: ReadOptions,
 ) -> None:
     """Show groups of like texts, to draft labels from or to see what is new."""
-    from handful.commands.themes import themes_in_file
-    from handful.selection.themes import ThemeFinder
-
-    finder = ThemeFinder(n, model, candidates, encoder, device, seed)
-    found = themes_in_file(finder, pool, options, output)
-    if model and not any(theme.is_new for theme in found):
+    found = handful.themes(
+        open_table(pool, options),
+        n=n,
+        model=model,
+        codebook=output,
+        candidates=candidates,
+        encoder=encoder,
+        device=device,
+        random_state=seed,
+    )
+    if model and not any(theme["is_new"] for theme in found):
         rest = " These are the least familiar texts, of which any file has some." if found else ""
         note(f"No group of texts is clearly new to the model.{rest}")
     if as_json:
-        show(json.dumps([asdict(theme) for theme in found], indent=2))
+        show_json(found)
         return
     for number, theme in enumerate(found, start=1):
-        size = plural(theme.size, "row") + (", new" if theme.is_new else "")
-        show(f"{number}. {', '.join(theme.keywords)} ({size})")
-        show("".join(f"     {excerpt(text, _EXAMPLE_WIDTH)}\n" for text in theme.examples))
+        size = plural(theme["size"], "row") + (", new" if theme["is_new"] else "")
+        show(f"{number}. {', '.join(theme['keywords'])} ({size})")
+        show("".join(f"     {excerpt(text, _EXAMPLE_WIDTH)}\n" for text in theme["examples"]))
     if found:
         words: list[object] = [
             "POOL" if pool == STANDARD_STREAM else pool,

@@ -1,13 +1,12 @@
 """``handful words``."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from handful._util.markup import aligned
 from handful.cli import options as shared
-from handful.cli.printing import show
+from handful.cli.printing import show, show_json
 from handful.errors import note
 
 
@@ -26,7 +25,7 @@ def words(
     classifier = load_classifier(find_folder(model), "cpu")
     history = classifier.word_history_
     if as_json:
-        show(json.dumps({"words": classifier.words_, "history": history}, indent=2))
+        show_json({"words": classifier.words_, "history": history})
     elif not any(classifier.words_.values()):
         note(
             f"{model} has no label words: only a prompt model does, which `train --model` adds. "

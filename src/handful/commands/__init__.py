@@ -1,1 +1,1 @@
-"""What each command does, from files to files."""
+"""The commands that stream a table into a file, and go on where an earlier run stopped."""

@@ -19,7 +19,6 @@ from handful._util.parts import in_parts
 from handful._util.per_process import loaded_once
 from handful._util.progress import Advance, ignore, track
 from handful.annotations import Origin, as_examples
-from handful.commands.reading import annotations_for
 from handful.errors import note, plural, warn
 from handful.explaining.explainer import TEXTS_AT_ONCE, Explainer, because_cells
 from handful.model.coded_sheet import Coding, Columns, ReviewQueue
@@ -32,10 +31,11 @@ from handful.model.predictions import (
     stream_predictions,
 )
 from handful.model.predictor import Predictor, chunked
+from handful.predicting import inputs_of
 from handful.records import Examples, Record, RowLabel, copy_key, same_labels
 from handful.storage.manifest import is_export, model_id
 from handful.storage.opening import open_predictor
-from handful.tables import Fields, ReadOptions, Table, find_fields, read_records, write_extended
+from handful.tables import Fields, ReadOptions, Table, read_records, write_extended
 from handful.tables.questions import by_answer, questions_of
 from handful.tables.sheets import write_sheet
 
@@ -61,7 +61,7 @@ class Coder:
     options: ReadOptions
     coding: Coding
     extras: Extras
-    labelled: Sequence[str]
+    labelled: Sequence[Table]
     cluster: Cluster | None
     device: str | None
 
@@ -75,10 +75,9 @@ class Coder:
         """Write ``table`` with the model's columns. Returns the number of rows in ``review``."""
         questions = questions_of(table) if self.options.each else []
         answers = by_answer(table) if questions else table
-        fields = find_fields(answers, self.model.fields, self.model.columns)
+        fields = (inputs := inputs_of(self.model)).find_fields(answers)
         if self.labelled and self._known is None:
-            given = annotations_for(self.model, self.labelled, self.options, None, fields)
-            self._known = as_examples(given, fields)
+            self._known = as_examples(*inputs.like(fields).labelled(self.labelled, None))
         names = list(self._columns(self.coding, predict_rows(self.model, []), [], iter([])))
         like = [_example_cell(name, self.model.decision) for name in names]
         tally, queue, with_status = _Tally(), ReviewQueue(), replace(self.coding, status=True)

@@ -50,7 +50,8 @@ def predict_files(
         model = open_predictor(folder, "cpu" if cluster else device)
         if review:
             coding = coding.for_review(model.decision, has_novelty=model.has_novelty)
-        coder = Coder(model, folder, options, coding, extras, labelled, cluster, device)
+        tables = [open_table(file, options) for file in labelled]
+        coder = Coder(model, folder, options, coding, extras, tables, cluster, device)
         if table is None:
             code_shards(coder, shards, Path(output), output_format, inputs=inputs, force=force)
             return

@@ -13,6 +13,7 @@ from handful._util.outputs import STANDARD_STREAM, Names, claim, staged
 from handful.commands.coder import Coder
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.tables import check_output, open_table
+from handful.tables.inputs import file_names
 from handful.tables.sheets import claim_table
 
 _TABLES = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".sav")
@@ -57,7 +58,7 @@ def code_shards(
     # The record is claimed throughout, so that no other command writes to the folder meanwhile.
     with claim(folder / _DONE, force=True, inputs=inputs):
         done, n_reused = _Done(folder), 0
-        labels = [open_table(file, coder.options).digest() for file in coder.labelled]
+        labels = [table.digest() for table in coder.labelled]
         job = coder.model_id, coder.options, coder.coding, coder.extras, labels
         for number, (name, shard) in enumerate(shards.items(), start=1):
             table, output = open_table(shard, replace(coder.options, each=False)), folder / name
@@ -67,7 +68,7 @@ def code_shards(
                 continue
             note(f"File {number:,} of {len(shards):,}: {shard}")
             check_output(output, table, output_format)
-            sources: list[str | Path] = [coder.folder, shard, *coder.labelled]
+            sources: list[str | Path] = [coder.folder, shard, *file_names(coder.labelled)]
             with claim_table(output, force=force, inputs=sources, source=table):
                 # An output appears whole or not at all, so a new one is done once it is there.
                 done.set(name, None if output.exists() else digest)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handful._util.markup import as_markdown
+from handful.export.scoring import Scoring
 from handful.storage.manifest import CARD
 
 _TEMPLATE = """\
@@ -18,7 +19,7 @@ tags: [handful, onnx]
 # A text classifier
 
 {student}, distilled from a handful model on {n_rows:,} texts. Its labels are {labels}.
-It reads {reads}.{rule}
+It reads {reads}.{scoring.rule}
 handful gives it both ends of a long text, and the code below only the start.
 
 {definitions}{summary}
@@ -29,7 +30,7 @@ With transformers:
 from transformers import pipeline
 
 classify = pipeline("text-classification", "path/to/this/folder")
-print(classify({pipeline_input}, truncation=True{top_k}))
+print(classify({pipeline_input}, truncation=True{scoring.top_k}))
 ```
 
 With onnxruntime and tokenizers alone, from this folder:
@@ -58,20 +59,13 @@ columns = {{
 }}
 inputs = {{i.name: np.array([columns[i.name]], dtype=np.int64) for i in session.get_inputs()}}
 logits = session.run(None, inputs)[0][0]
-{answer}
+{scoring.code}
 ```
 {novelty}"""
-_ONE_LABEL = """\
-odds = np.exp(logits - logits.max())
-print(labels[str(logits.argmax())], odds.max() / odds.sum())"""
-_SEVERAL_LABELS = """\
-for index in np.flatnonzero(logits >= 0):
-    print(labels[str(index)], 1 / (1 + np.exp(-logits[index])))"""
 _NOVELTY = """
 `model.onnx` has a second output, `novelty`, from 0 to 1: the share of ordinary texts that look more
 familiar than this one. Near 1, the text probably belongs to no class.
 """
-_SIGMOID = " A text has every label whose score is 0.5 or more, which may be none."
 
 
 def summarise(report: Mapping[str, Any]) -> str:
@@ -89,9 +83,8 @@ def _definitions(descriptions: Mapping[str, str]) -> str:
     return "".join([*items, "\n"]) if items else ""
 
 
-def write_card(content: Mapping[str, Any], folder: Path) -> None:
+def write_card(content: Mapping[str, Any], scoring: Scoring, folder: Path) -> None:
     first, *others = map(as_markdown, content["fields"])
-    several = content["decision"]["multi_label"]
     origin = {
         "base_model": content["student_revision"] and content["student"],  # a folder has none
         "license": content["student_licence"],
@@ -103,9 +96,7 @@ def write_card(content: Mapping[str, Any], folder: Path) -> None:
         labels=", ".join(map(as_markdown, content["labels"])),
         reads=f"a pair: {first}, and then {' and '.join(others)}" if others else "one text",
         definitions=_definitions(content["decision"]["codebook"]["descriptions"]),
-        rule=_SIGMOID if several else "",
-        top_k=", top_k=None" if several else "",
-        answer=_SEVERAL_LABELS if several else _ONE_LABEL,
+        scoring=scoring,
         novelty=_NOVELTY if content["report"]["novelty"] else "",
         summary=summarise(content["report"]),
         pipeline_input='{"text": "A text", "text_pair": "Another"}' if others else '"A text"',

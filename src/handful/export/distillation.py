@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from handful import defaults
-from handful._util.outputs import claim, keep_only, staged
+from handful._util.outputs import claim, keep_only, staged, work_folder
 from handful._util.progress import track
 from handful._util.sampling import check_count, draw_candidates
 from handful.annotations import Annotation, as_examples
@@ -26,12 +26,13 @@ from handful.model.journal import Journal
 from handful.model.novelty import Novelty
 from handful.model.predictions import Predictions, predict, predict_rows, stream_predictions
 from handful.model.trained import Model
+from handful.predicting import inputs_of
 from handful.quality.intervals import wilson_interval
 from handful.records import Examples, Floats, Record, in_order, indicators, labels_of
 from handful.storage import manifest
 from handful.storage.exported import ONNX
-from handful.tables import to_records
-from handful.tables.given import given_annotations
+from handful.storage.trained import load_model
+from handful.tables.inputs import as_tables, file_names
 from handful.task.language import is_english, model_for
 
 # With fewer, a student learns too little, and the check of it says too little.
@@ -41,8 +42,8 @@ _ASKING = "Asking the model"
 
 
 @cpu_if_too_large
-def export_trained(
-    teacher: Model,
+def export_model(
+    source: Model | Path,
     output: Path,
     pool: Any,
     labelled: Any,
@@ -53,15 +54,26 @@ def export_trained(
     seed: int,
     force: bool,
 ) -> dict[str, Any]:
-    """``Classifier.export``."""
-    fields, columns = teacher.fields, teacher.columns
-    texts, _ = to_records(pool, fields, columns)
-    given = given_annotations(labelled, texts, teacher.decision.task, fields, columns, "training")
+    """``Classifier.export``, and the command.
+
+    A model that is opened from its folder here does not stay in memory while the student learns,
+    and its answers outlive a failure.
+    """
+    folder = source if isinstance(source, Path) else None
     base = None if student is None else os.fspath(student)
     manifest.check_replaceable(output)
-    with claim(output, force=force, folder=True, also_read=[base]):
+    names = [folder, *file_names(as_tables(pool), labelled)]
+    with (
+        claim(output, force=force, folder=True, inputs=names, also_read=[base]),
+        work_folder(output) as work,
+    ):
+        teacher = load_model(source, pick_device(device)) if isinstance(source, Path) else source
+        texts = (inputs := inputs_of(teacher)).texts(pool)
+        given = inputs.labels(labelled, texts, "training")
         distillation = Distillation(teacher, texts, given, base, max_rows, device, seed)
-        return distillation.teach(distillation.ask(teacher), output)
+        answers = distillation.ask(teacher, folder and work / manifest.model_id(folder))
+        del teacher
+        return distillation.teach(answers, output)
 
 
 class Distillation:
@@ -111,7 +123,7 @@ class Distillation:
             "student_licence": licence_of(base),
         }
 
-    def ask(self, teacher: Model, job: Path | None = None) -> Predictions:
+    def ask(self, teacher: Model, job: Path | None) -> Predictions:
         """``job`` is a folder for this teacher alone, where its answers outlive a failure."""
         if job is None:
             return predict(teacher, self._records, _ASKING)
@@ -144,7 +156,7 @@ class Distillation:
         with staged(output) as draft:
             report = _write(student, novelty, self._content, *checked, draft)
             report["learned_rows"] = len(records) - n_checked
-            write_card(content := self._content | {"report": report}, draft)
+            write_card(content := self._content | {"report": report}, student.scoring, draft)
             manifest.write(draft, "export", content)
             manifest.check_replaceable(output)  # a file may have been put there meanwhile
         return report

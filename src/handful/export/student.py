@@ -12,7 +12,7 @@ import torch
 from scipy.optimize import minimize_scalar
 from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, normalize
+from torch.nn.functional import normalize
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 
 from handful._util.parts import in_parts
@@ -22,6 +22,7 @@ from handful.backbones.families import max_positions
 from handful.backbones.pretrained import load_pretrained
 from handful.backbones.weights import save_pretrained
 from handful.errors import HandfulError
+from handful.export.scoring import Scoring, scoring_of
 from handful.model.decision import Decision
 from handful.records import Floats, Record
 from handful.storage.exported import segments
@@ -34,7 +35,6 @@ _EPOCHS = 3
 _MIN_STEPS, _MAX_EPOCHS = 150, 15
 _BATCHES_SORTED_TOGETHER = 16
 _MAX_ROWS_TO_START_FROM = 2000
-_SMALLEST_PROBABILITY = 1e-6
 _MAX_BYTES = 2e9  # an ONNX file is one protocol buffer
 
 
@@ -44,7 +44,7 @@ class Student:
     tokenizer: Any
     fields: Sequence[str]
     max_length: int
-    multi_label: bool
+    scoring: Scoring
 
     @classmethod
     def load(
@@ -56,25 +56,25 @@ class Student:
         device: torch.device,
         seed: int,
     ) -> Self:
-        labels, several = decision.labels, decision.multi_label
+        labels, scoring = decision.labels, scoring_of(decision)
         with seeded(device, seed):
             model, tokenizer, _ = load_pretrained(
                 AutoModelForSequenceClassification,
                 name,
                 id2label=dict(enumerate(map(str, labels))),
                 label2id={str(label): index for index, label in enumerate(labels)},
-                problem_type=f"{'multi' if several else 'single'}_label_classification",
+                problem_type=scoring.problem_type,
                 ignore_mismatched_sizes=True,
             )
         if problem := _problem_with(model, tokenizer):
             raise HandfulError(f"{name} {problem}. Choose another --student.")
         max_length = max_positions(model, tokenizer, max_length)
-        return cls(model.to(device).eval(), tokenizer, fields, max_length, several)
+        return cls(model.to(device).eval(), tokenizer, fields, max_length, scoring)
 
     @fast_products()
     def learn(self, records: Sequence[Record], probabilities: Floats, seed: int) -> None:
-        rows, of_teacher = self._encode(records), self._as_logits(probabilities)
-        goals = self._log_chances(torch.tensor(of_teacher / _TEMPERATURE).float()).exp()
+        rows, of_teacher = self._encode(records), self.scoring.as_logits(probabilities)
+        goals = self.scoring.log_chances(torch.tensor(of_teacher / _TEMPERATURE).float()).exp()
         self._start_from_a_linear_fit(rows, of_teacher)
         per_epoch = math.ceil(len(rows) / _BATCH_SIZE)
         n_epochs = min(max(_EPOCHS, math.ceil(_MIN_STEPS / per_epoch)), _MAX_EPOCHS)
@@ -89,7 +89,8 @@ class Student:
             for batch in (b for _ in range(n_epochs) for b in _batches(rows, generator)):
                 with mixed_precision(device, on_cpu=True):
                     logits = self._forward([rows[row] for row in batch])
-                terms = goals[batch].to(device) * self._log_chances(logits.float() / _TEMPERATURE)
+                log_chances = self.scoring.log_chances(logits.float() / _TEMPERATURE)
+                terms = goals[batch].to(device) * log_chances
                 (-(_TEMPERATURE**2) * terms.sum(1).mean()).backward()
                 if not nn.utils.clip_grad_norm_(self.model.parameters(), 1.0).isfinite():
                     raise HandfulError("The student's training diverged. Choose another --student.")
@@ -103,9 +104,9 @@ class Student:
     def calibrate(self, records: Sequence[Record], probabilities: Floats) -> Floats:
         """Scale the logits of rows not learned from to be as sure as warranted; return them."""
         logits = self._logits(self._encode(records)).double()
-        goals = self._log_chances(torch.tensor(self._as_logits(probabilities))).exp()
+        goals = self.scoring.log_chances(torch.tensor(self.scoring.as_logits(probabilities))).exp()
         scale = minimize_scalar(
-            lambda scale: -float((goals * self._log_chances(scale * logits)).sum()),
+            lambda scale: -float((goals * self.scoring.log_chances(scale * logits)).sum()),
             bounds=(0.25, 4),
         ).x
         for weight in self._output_layer().parameters():
@@ -145,16 +146,6 @@ class Student:
             ridge = RidgeCV(np.logspace(-1, 3, 9)).fit(features.double().numpy(), goals[order])
             layer.weight.copy_(torch.tensor(ridge.coef_))
             layer.bias.copy_(torch.tensor(ridge.intercept_))
-
-    def _as_logits(self, probabilities: Floats) -> Floats:
-        logs, of_no = np.log(np.array([probabilities, 1 - probabilities]) + _SMALLEST_PROBABILITY)
-        return np.asarray(logs - (of_no if self.multi_label else logs.mean(1, keepdims=True)))
-
-    def _log_chances(self, logits: Tensor) -> Tensor:
-        """Of each class or, with several labels a text, of each one's yes and then its no."""
-        if self.multi_label:
-            return logsigmoid(torch.cat([logits, -logits], dim=1))
-        return logits.log_softmax(1)
 
     def _output_layer(self) -> nn.Linear:
         return [module for module in self.model.modules() if isinstance(module, nn.Linear)][-1]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from handful.annotations import Annotation, resolve
-from handful.errors import HandfulError, plural
+from handful.errors import HandfulError
 from handful.records import (
     Floats,
     Label,
@@ -20,7 +20,6 @@ from handful.records import (
     labels_of,
     same_labels,
 )
-from handful.tables import to_labels
 
 
 @dataclass(frozen=True)
@@ -40,23 +39,6 @@ class Agreement:
         content = asdict(self)
         n_disputes = len(content.pop("disputed"))
         return content | {"disputes": n_disputes}
-
-
-def agreement(*coders: Any) -> dict[str, Any]:
-    """How far two or more coders agree, as ``handful agree --json`` has it.
-
-    Each coder is the labels of the same texts, in any form that ``fit`` takes, with None where
-    that coder gave none. ``disputed`` adds the positions of the rows on which they differ.
-    """
-    cells = [to_labels(each) for each in coders]
-    if len(lengths := {len(each) for each in cells}) > 1:
-        raise HandfulError(
-            f"The coders have from {min(lengths):,} to {plural(max(lengths), 'label')}. Give each "
-            "one for every text, and None where there is none."
-        )
-    together = iter(to_labels([cell for each in cells for cell in each]))  # so spellings match
-    found = compare_coders([[next(together) for _ in each] for each in cells])
-    return found.to_json() | {"disputed": found.disputed}
 
 
 def by_text(coders: Mapping[str, Sequence[Annotation]]) -> list[list[Annotation | None]]:

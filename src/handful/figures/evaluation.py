@@ -18,7 +18,6 @@ from handful.records import RowLabel
 @dataclass(frozen=True)
 class Evaluation:
     metrics: Metrics
-    accuracy_name: str
     trained_rows: int | None  # None if the model cannot tell
     unanswered_rows: int
     caveat: str | None  # why the figures say nothing of other texts, and so have no intervals
@@ -104,7 +103,6 @@ def evaluate(predictions: Predictions, audit: Audit, *, caveat: str | None = Non
         parents = measured(predictions.of_parents(), replace(audit, labels=themes))
     return Evaluation(
         measured(predictions, audit),
-        decision.kind.accuracy_name,
         None if predictions.seen is None else n_seen,
         audit.n_unanswered,
         caveat,

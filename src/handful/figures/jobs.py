@@ -1,29 +1,26 @@
 """From a model, texts and people's annotations to figures: what Python and the commands call."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 from scipy.stats import poisson
 
-from handful._util.progress import track
 from handful.annotations import Annotation, check_current, in_present_names, resolve
 from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.matching import alone, match
 from handful.audits.pool import Pool, key_of
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.figures.evaluation import Evaluation, evaluate
-from handful.figures.shares import Shares, find_shares
-from handful.model.predictions import predict, predict_rows, stream_predictions
+from handful.figures.shares import Shares, check_countable, find_shares
+from handful.model.predictions import predict
 from handful.model.predictor import Predictor
 from handful.quality.precision import check_precision
 from handful.records import Floats, Mask, Record, RowLabel, as_line, copy_key, each_label, labels_of
 from handful.tables.groups import Groups
+from handful.tables.texts import Texts
 
 _SUSPICIOUS = 1e-3
-Files = Mapping[str, Callable[[], Iterable[Record]]]
-"""By name, what starts a pass over each file of a pool."""
 
 
 def evaluate_model(
@@ -58,12 +55,14 @@ def evaluate_model(
         note(f"No row is labelled {listing(absent)}, so the figures say nothing of those texts.")
     if against is not None:
         found = found.compared_with(_answers_of(against, records, model))
+    if model.decision.thresholds and precision is None:
+        note("These figures count every row, also those below the model's thresholds.")
     return found, rows
 
 
 def shares_of_pool(
     model: Predictor,
-    files: Files,
+    texts: Texts,
     audited: Sequence[Annotation] | None,
     labelled: Sequence[Annotation] = (),
     *,
@@ -72,28 +71,16 @@ def shares_of_pool(
     n_quotes: int = 0,
 ) -> Shares:
     """``labelled`` are people's answers that were not drawn at random, and count as known."""
-    if audited is None and model.seen.is_empty:
-        raise HandfulError(
-            "This model learned from no labelled row, and takes the labels to be equally common, "
-            f"so its answers say nothing of their shares. That takes an audit. {DRAW_ONE}"
-        )
-
-    def records() -> Iterable[Record]:
-        return chain.from_iterable(start() for start in files.values())
-
-    pool = Pool.of({name: start() for name, start in files.items()}, model.decision.ignore)
+    check_countable(has_rows=not model.seen.is_empty, has_audit=audited is not None)
+    pool = Pool.of(texts.parts, model.decision.ignore)
     audit = None if audited is None else match(pool, audited)
     known = _known(pool, labelled, audited or ())
-    with track("Predicting", len(pool)) as advance:
-        chunks = (
-            replace(x, view_logits=None) for x in stream_predictions(model, records(), advance)
-        )
-        predictions = predict_rows(model, []).joined(chunks)
+    predictions = predict(model, texts, by_view=False)
     if audit:
-        predictions = replace(predictions, seen=_seen(model, records(), labelled))
-    texts = list(map(as_line, records())) if n_quotes else []
+        predictions = replace(predictions, seen=_seen(model, texts, labelled))
+    lines = list(map(as_line, texts)) if n_quotes else []
     return find_shares(
-        predictions, audit, known=known, by=by, weights=weights, texts=texts, n_quotes=n_quotes
+        predictions, audit, known=known, by=by, weights=weights, texts=lines, n_quotes=n_quotes
     )
 
 
@@ -112,17 +99,13 @@ def _answers_of(
 ) -> list[RowLabel | None]:
     """In ``model``'s names for the labels."""
     if not isinstance(other, list):
-        if set(other.fields) != set(model.fields) or type(other.decision.kind) is not type(
-            model.decision.kind
-        ):
+        if set(other.fields) != set(model.fields) or other.decision.kind != model.decision.kind:
             raise HandfulError(
                 "The two models differ in their fields, or in whether a text has several labels. "
                 "Compare models of one task."
             )
         guesses = predict(other, records, "Asking the other model").likeliest_labels()
-        other = in_present_names(
-            list(map(Annotation, records, guesses)), model.labels, model.decision.codebook
-        )
+        other = in_present_names(list(map(Annotation, records, guesses)), model.decision.task)
     answer_of = {copy_key(each.record): each.label for each in resolve(other, quiet=True)}
     answers = [answer_of.get(copy_key(record)) for record in records]
     if n_missing := answers.count(None):

@@ -56,6 +56,16 @@ class Shares:
         return {key: value for key, value in content.items() if value or key in always}
 
 
+def check_countable(*, has_rows: bool, has_audit: bool) -> None:
+    """``has_rows`` says whether the model has learned from any labelled row."""
+    if not (has_rows or has_audit):
+        raise HandfulError(
+            "This model learned from no labelled row, and takes the labels to be equally common, "
+            "so its answers say nothing of their shares. Audit some random rows first, on the "
+            "page or with `handful select --audit`."
+        )
+
+
 def find_shares(
     predictions: Predictions,
     audit: Audit | None = None,
@@ -158,8 +168,8 @@ class _Columns:
         room = max(1 - known.sum(), 1e-9)
         own = known + room * self._kind.as_shares((own - known).clip(0) / room)
         parts = own[:, None] * self._members
-        least = parts.max(0) if self._kind.multi_label else parts.sum(0)
-        return replace(estimate, shares=np.hstack([own, nets.clip(least, parts.sum(0))]))
+        nets = nets.clip(self._kind.least_net(parts), parts.sum(0))
+        return replace(estimate, shares=np.hstack([own, nets]))
 
     def describe(self, estimate: ShareEstimate) -> Shares:
         shares = self.fitted(estimate).shares.tolist()

@@ -88,14 +88,12 @@ def _of_level(
     drawn: Predictions, audit: Audit, precision: float
 ) -> tuple[dict[Label, Threshold], Decision]:
     """An unanswered row counts as wrong, and a lost one as wrong at the highest confidence."""
-    names, weights = list(drawn.decision.labels), audit.weights
-    scores, given = drawn.probabilities.round(DECIMALS), drawn.likeliest
-    right = indicators(audit.labels, names)
-    if drawn.decision.multi_label:  # "none of these" is an answer like any other
-        is_none = np.array([each == () for each in audit.labels])
-        scores = np.column_stack([scores, drawn.confidences])
-        right = np.column_stack([right, is_none])
-        names, given = [*names, NO_LABELS], np.column_stack([given, ~given.any(1)])
+    kind, labels, weights = drawn.decision.kind, drawn.decision.labels, audit.weights
+    scores = kind.with_none(drawn.probabilities.round(DECIMALS), drawn.confidences)
+    given = kind.with_none(drawn.likeliest, drawn.likeliest.sum(1) == 0)
+    is_none = np.array([each == () for each in audit.labels])
+    right = kind.with_none(indicators(audit.labels, labels), is_none)
+    names = [*labels, NO_LABELS][: given.shape[1]]
 
     def search(column: int, precision: float) -> Threshold:
         own, lost = given[:, column], 1 / audit.lost

@@ -11,6 +11,7 @@ from handful.annotations import Annotation, Origin, resolve
 from handful.errors import HandfulError, plural
 from handful.labelling.database import Database
 from handful.records import Record
+from handful.task import Task
 
 State: TypeAlias = Literal["open", "labelled", "skipped", "split"]
 Source: TypeAlias = Literal["page", "file", "review"]
@@ -89,7 +90,7 @@ class Answers:
             is_same = (before.labels, before.state) == (answer.labels, answer.state)
             if before.revision != answer.revision and not is_same:
                 raise Conflict
-            if answer.labels is not None and len(answer.labels) != 1 and not self.multi_label:
+            if answer.labels is not None and not self.allows(answer.labels):
                 raise HandfulError("A text has one label here. Choose again.")
             if not self._classes.issuperset(answer.labels or ()):
                 raise HandfulError("That label has been merged, split or deleted. Choose again.")
@@ -113,6 +114,26 @@ class Answers:
             if not is_undone and label in self._classes:
                 db.execute("INSERT INTO refusals VALUES (?, ?)", [key, label])
                 self.refused[label].add(key)
+
+    def allows(self, labels: Labels) -> bool:
+        """Whether a text can have that many labels in this project."""
+        return self.multi_label or len(labels) == 1
+
+    def drop_label(self, label: int) -> None:
+        """Inside ``changing``. A text keeps its other labels, or else is open again."""
+        with self._database.writing() as db:
+            db.execute(
+                "UPDATE answers SET (state, source, revision) = "
+                "(iif(?, state, 'open'), 'page', revision + 1) "
+                "WHERE (key, coder) IN (SELECT key, coder FROM labels WHERE class = ?)",
+                [self.allows(()), label],
+            )
+            db.execute("DELETE FROM labels WHERE class = ?", [label])
+
+    def take_kind(self, task: Task) -> None:
+        """One label a text or several, if the task says which."""
+        if task.multi_label is not None:
+            self.set_multi_label(task.multi_label)
 
     def set_multi_label(self, multi_label: bool) -> None:
         if multi_label == self.multi_label:

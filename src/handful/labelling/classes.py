@@ -147,17 +147,10 @@ class Classes:
                     was = (*new.was, *old.was, old.name)
                     self.edit(part, parent=new.parent or old.parent, was=was)
 
-    def delete(self, label: int, *, multi_label: bool) -> None:
-        """Its texts keep their other labels or, with one label a text, are open again."""
+    def delete(self, label: int) -> None:
+        """Once ``Answers.drop_label`` has taken it from its texts."""
         with self._database.writing() as db:
-            db.execute(
-                "UPDATE answers SET (state, source, revision) = "
-                "(iif(?, state, 'open'), 'page', revision + 1) "
-                "WHERE (key, coder) IN (SELECT key, coder FROM labels WHERE class = ?)",
-                [multi_label, self._existing(label)],
-            )
-            db.execute("DELETE FROM labels WHERE class = ?", [label])
-            db.execute("DELETE FROM classes WHERE id = ?", [label])
+            db.execute("DELETE FROM classes WHERE id = ?", [self._existing(label)])
 
     def take(self, names: Sequence[str], codebook: Codebook, *, revive: bool) -> list[str]:
         """Add a codebook's labels, and make its renames, merges and splits. Others stay.

@@ -30,8 +30,7 @@ def write_labels(store: Store, file: File, path: Path) -> None:
 
 def write_sheet(project: Project, file: File, path: Path, *, cautious: bool) -> None:
     store = project.store
-    classes = [label or 0 for label in store.classes.aliases("model").values()]
-    if 0 in classes or (store.answers.multi_label and len(set(classes)) < len(classes)):
+    if None in store.classes.aliases("model").values():
         raise HandfulError("The model still gives a label that is gone. Train again.")
     columns = _labels(store, file) | _coded(project, file.pool.row_keys, cautious=cautious)
     _write(store, file, columns, path)

@@ -8,7 +8,7 @@ import numpy as np
 from handful.audits.audit import Audit
 from handful.errors import HandfulError, plural
 from handful.figures.evaluation import Evaluation, evaluate
-from handful.figures.shares import Shares, find_shares
+from handful.figures.shares import Shares, check_countable, find_shares
 from handful.labelling.coded import all_predictions
 from handful.labelling.columns import groups_of
 from handful.labelling.files import File
@@ -49,11 +49,8 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
     keys = [key for file in files for key in file.pool.row_keys]
     cells = [cell for file in files for cell in cells_of(file.pool.table, weight)] if weight else []
     later = {file.id: file.draw.later() for file in files}
-    if (audit := _audit(store, files, later)) is None and not store.rounds.reports()[-1]["rows"]:
-        raise HandfulError(
-            "This model learned from no labelled text, so its answers say nothing of the labels' "
-            "shares. Audit some random rows first."
-        )
+    audit = _audit(store, files, later)
+    check_countable(has_rows=bool(store.rounds.reports()[-1]["rows"]), has_audit=bool(audit))
     return find_shares(
         all_predictions(project, keys),
         audit,

@@ -9,6 +9,7 @@ from handful.labelling.draw import Draw
 from handful.labelling.pool import Pool, key_of
 from handful.records import each_label
 from handful.tables.cells import as_text
+from handful.task import Task
 
 
 def take_in(
@@ -17,9 +18,8 @@ def take_in(
     """Inside ``Answers.changing``. What was labelled or cleared on the page outranks the file."""
     names, codebook = list(classes.names().values()), classes.codebook()
     found = pool.annotations([*classes.aliases("given"), *codebook.heirs(names), *names])
-    found = in_present_names(found, names, codebook)
-    if any(isinstance(each.label, tuple) for each in found):
-        answers.set_multi_label(True)
+    found = in_present_names(found, Task(tuple(names), codebook=codebook))
+    answers.take_kind(Task().with_kind_of(each.label for each in found))
     audited = {each.row or 0: key_of(each.record) for each in found if each.purpose == "audit"}
     audited_keys = set(audited.values())
     rows = {

@@ -63,9 +63,7 @@ class Files:
         )
         self._check_fields(number, pool)
         # Whether a text has several labels is the project's to say, unless the user forbids it.
-        stored = asdict(
-            replace(options, multi_label=False if options.multi_label is False else None)
-        )
+        stored = asdict(options) | {"multi_label": False if options.multi_label is False else None}
         with self._answers.changing(), self._database.writing() as db:
             cursor = db.execute(
                 "INSERT INTO files VALUES (?, ?, ?, ?) "
@@ -142,9 +140,8 @@ class Files:
         return self.problems.get(number)
 
     def _read(self, path: Path, options: ReadOptions, fields: Fields | None) -> Pool:
-        if self._answers.multi_label:
-            options = replace(options, multi_label=True)
-        return Pool(path, options, self._task, fields)
+        task = replace(self._task, multi_label=self._answers.multi_label or None)
+        return Pool(path, options, task, fields)
 
     def _adopt(self, number: int, pool: Pool) -> None:
         draw = Draw(self._database, self._answers, number, pool)

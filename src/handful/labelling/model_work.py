@@ -34,17 +34,7 @@ class Choices:
     seed: int
 
     def for_project(self, store: Store) -> "Choices":
-        """With the project's codebook, and the task file's words under the present names."""
-        names, given = store.classes.names(), store.classes.aliases("given")
-        now = {old: names[label] for old, label in given.items() if label and label in names}
-        task = replace(
-            self.task,
-            labels=tuple(names.values()),
-            words={now[old]: each for old, each in self.task.words.items() if old in now},
-            codebook=store.classes.codebook(),
-            multi_label=store.answers.multi_label,
-        )
-        return replace(self, task=task)
+        return replace(self, task=store.in_own_terms(self.task))
 
 
 def train(

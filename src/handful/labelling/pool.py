@@ -11,14 +11,13 @@ from pathlib import Path
 from handful.annotations import Annotation
 from handful.errors import HandfulError, note
 from handful.records import Record, copy_key, each_label, is_blank
-from handful.tables import Fields, ReadOptions, find_fields, open_table, read_records
+from handful.tables import Fields, Inputs, ReadOptions, open_table, read_records
 from handful.tables.cells import NO_LABELS, as_text
 from handful.tables.headings import AUDIT_LABEL, LABEL_WORDS, name_key
 from handful.tables.label_column import LabelColumn, NoLabelColumn, find_label_column
-from handful.tables.labelled import annotations_in
+from handful.tables.labelled import annotations_in, with_kind
 from handful.tables.labels import label_key
 from handful.task import Task
-from handful.task.prompts import quoting
 
 
 def key_of(record: Record) -> str:
@@ -36,15 +35,18 @@ def stamp_of(path: Path) -> list[tuple[int, int]]:
     return [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, files)]
 
 
+def _naming(labels: Sequence[str]) -> Task:
+    return Task(tuple(dict.fromkeys(labels)))
+
+
 class Pool:
     def __init__(
         self, path: Path, options: ReadOptions, task: Task, columns: Fields | None = None
     ) -> None:
         self.path = path
         self.stamp = stamp_of(path)
-        with quoting(task.prompts):
-            self.table = open_table(path, options)
-            self.fields = find_fields(self.table, list(columns or ()) or task.fields, columns)
+        self.table = with_kind(open_table(path, options), task)
+        self.fields = Inputs(task, list(columns or ()), columns or {}).find_fields(self.table)
         self.records: dict[str, Record] = {}
         self.row_keys: list[str] = []
         """A row with no text has the empty string."""
@@ -66,7 +68,7 @@ class Pool:
         columns, column = self.table.columns, self.label_column(known)
         found = []
         if column and column.name != AUDIT_LABEL:
-            found = annotations_in(self.table, self.fields, column, known)
+            found = annotations_in(self.table, self.fields, column, _naming(known))
         if AUDIT_LABEL in columns:
             known = [*{as_text(x) for each in found for x in each_label(each.label or ())}, *known]
             is_multi = any(isinstance(each.label, tuple) for each in found)
@@ -75,7 +77,7 @@ class Pool:
             )
             if f"{AUDIT_LABEL}_2" in columns:
                 column = find_label_column(self.table, self.fields, known, audit=True)
-            found += annotations_in(self.table, self.fields, column, known)
+            found += annotations_in(self.table, self.fields, column, _naming(known))
         places = (self.table.place(number) for number, _ in self.table.numbered_rows())
         row_at = {place: row for row, place in enumerate(places)} if found else {}
         return [replace(x, row=row_at[x.place]) for x in found if key_of(x.record) in self.records]

@@ -4,7 +4,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -77,8 +77,6 @@ def open_project(
 ) -> Iterator[Project]:
     """At the file ``path``, which is added if it is new, or else where it was left."""
     task, options = choices.task, options or ReadOptions()
-    if options.multi_label is None and task.multi_label:
-        options = replace(options, multi_label=True)
     # A file that is refused gets no folder.
     pool = Pool(path, options, task) if path and not folder.is_dir() else None
     with ExitStack() as stack:
@@ -86,8 +84,6 @@ def open_project(
         database = Database(folder / STORE)
         stack.callback(database.close)
         store = Store(folder, database, task)
-        if options.multi_label is not None:
-            store.answers.set_multi_label(options.multi_label)
         store.take_task(task)
         if path:
             store.files.open(path, options, pool)

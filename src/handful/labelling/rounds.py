@@ -84,8 +84,8 @@ class Rounds:
     def present(self, answers: Iterable[Sequence[str]]) -> list[Labels | None]:
         """A model's answers as today's classes. None where its one label is gone."""
         class_of = self._classes.aliases("model")
-        nothing = () if self._answers.multi_label else None
-        return [classes_of(names, class_of) or nothing for names in answers]
+        found = (classes_of(names, class_of) for names in answers)
+        return [labels if self._answers.allows(labels) else None for labels in found]
 
     def add_outputs(self, round_number: int, outputs: Mapping[str, bytes]) -> None:
         """Those of any but the last round's model are dropped."""

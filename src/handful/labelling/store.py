@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ class Store:
 
     def take_task(self, task: Task) -> None:
         """What a task file says is taken once, so that the page can change it afterwards."""
+        self.answers.take_kind(task)
         given, before = task.codebook.to_json(), self.database.note("task") or {}
         news = {
             column: {x: own for x, own in values.items() if before.get(column, {}).get(x) != own}
@@ -61,6 +62,18 @@ class Store:
                 self.database.set_note("task", given)
         if deleted:
             note(f"Leaving out {listing(deleted)}, deleted on the page. Codebook can add it again.")
+
+    def in_own_terms(self, task: Task) -> Task:
+        """With the project's codebook, and the task file's label words under the present names."""
+        names, given = self.classes.names(), self.classes.aliases("given")
+        now = {old: names[label] for old, label in given.items() if label and label in names}
+        return replace(
+            task,
+            labels=tuple(names.values()),
+            words={now[old]: each for old, each in task.words.items() if old in now},
+            codebook=self.classes.codebook(),
+            multi_label=self.answers.multi_label,
+        )
 
     def follow_files(self) -> None:
         if news := self.files.follow():

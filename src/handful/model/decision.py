@@ -39,6 +39,17 @@ class Decision:
     precision: float | None = None  # that the thresholds keep
     codebook: Codebook = field(default_factory=Codebook)
 
+    @classmethod
+    def of(cls, task: Task, shares: tuple[float, ...] | None = None) -> Self:
+        return cls(
+            task.labels,
+            shares=shares,
+            ignore=task.ignore,
+            multi_label=bool(task.multi_label),
+            as_matrix=task.as_matrix,
+            codebook=task.codebook,
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {
             "shares": self.shares,

@@ -9,7 +9,7 @@ import numpy as np
 from handful._util.progress import Advance, ignore, scaled, track
 from handful.model.decision import Decision
 from handful.model.predictor import Predictor, chunked, report_shortened
-from handful.records import Floats, Indices, Mask, Record, RowLabel, is_blank
+from handful.records import Floats, Indices, Mask, Record, Records, RowLabel, is_blank
 
 _BY_ROW = ("probabilities", "novelty", "view_logits", "seen")
 
@@ -110,8 +110,10 @@ def noting_shortened(chunks: Iterable[Predictions]) -> Iterator[Predictions]:
 
 
 def predict(
-    model: Predictor, records: Sequence[Record], description: str = "Predicting"
+    model: Predictor, records: Records, description: str = "Predicting", *, by_view: bool = True
 ) -> Predictions:
-    """With a progress bar."""
+    """With a progress bar. Without ``by_view`` it drops each view's logits, to save memory."""
     with track(description, len(records)) as advance:
-        return predict_rows(model, []).joined(stream_predictions(model, records, advance))
+        chunks = stream_predictions(model, records, advance)
+        kept = chunks if by_view else (replace(chunk, view_logits=None) for chunk in chunks)
+        return predict_rows(model, []).joined(kept)

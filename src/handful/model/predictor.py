@@ -1,7 +1,7 @@
 """What the commands that only predict need of a model, be it trained or exported."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from handful._util.parts import in_parts
 from handful._util.progress import Advance, ignore
@@ -47,6 +47,8 @@ class Predictor(Protocol):
 
     @property
     def seen(self) -> Seen: ...
+
+    def with_decision(self, decision: Decision) -> Self: ...
 
 
 def check_working(model: Predictor) -> None:

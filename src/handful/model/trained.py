@@ -1,8 +1,8 @@
 """A trained model: weighted views and a decision."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -69,6 +69,9 @@ class Model:
             shortened |= cut
         by_view = np.stack(weighted, 1)
         return Outputs(by_view.sum(1), novelty, int(shortened.sum()), by_view)
+
+    def with_decision(self, decision: Decision) -> Self:
+        return replace(self, decision=decision)
 
     def words(self) -> dict[Label, list[str]]:
         """Each class's heaviest label words, if any stand for it."""

@@ -1,7 +1,7 @@
 """All that differs between one label a text and several. Arrays are shaped (rows, labels)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any, ClassVar
 
@@ -17,7 +17,8 @@ from handful.records import Floats, Indices, Label, Mask, RowLabel
 
 class LabelKind(ABC):
     multi_label: ClassVar[bool]
-    accuracy_name: ClassVar[str]
+    headline: ClassVar[Mapping[str, str]]
+    """The fields of ``Metrics`` that lead a report, and what they are called there."""
     score_scale: ClassVar[int]
     """2 where one label's score stands for the difference between two, yes and no."""
 
@@ -39,6 +40,14 @@ class LabelKind(ABC):
     @abstractmethod
     def any_of(self, probabilities: Floats) -> Floats:
         """Each row's chance of having any of these labels."""
+
+    @abstractmethod
+    def least_net(self, shares: Floats) -> Floats:
+        """For each column of labels' shares, the least share of texts that have any of them."""
+
+    @abstractmethod
+    def with_none(self, by_label: NDArray[Any], for_none: NDArray[Any]) -> NDArray[Any]:
+        """With a last column for the answer "none of these", if a text can get that."""
 
     @abstractmethod
     def as_shares(self, means: Floats) -> Floats:
@@ -70,6 +79,12 @@ class LabelKind(ABC):
         """The same, from rows that have the labels as often as the texts to come."""
 
     @abstractmethod
+    def offsets_to_match(self, scores: Floats, shares: Floats) -> Floats | None:
+        """Those that give each label to its share of these rows. None with one label a text, where
+        the decision applies the shares.
+        """
+
+    @abstractmethod
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         """The rows' probabilities, moved so that their mean is ``shares``."""
 
@@ -82,7 +97,7 @@ class LabelKind(ABC):
 
 class OneLabel(LabelKind):
     multi_label = False
-    accuracy_name = "Accuracy"
+    headline: ClassVar = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
     score_scale = 1
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
@@ -100,6 +115,12 @@ class OneLabel(LabelKind):
 
     def any_of(self, probabilities: Floats) -> Floats:
         return np.asarray(probabilities.sum(1).clip(0, 1))
+
+    def least_net(self, shares: Floats) -> Floats:
+        return np.asarray(shares.sum(0))
+
+    def with_none(self, by_label: NDArray[Any], for_none: NDArray[Any]) -> NDArray[Any]:
+        return by_label
 
     def as_shares(self, means: Floats) -> Floats:
         return np.asarray(means / means.sum() if means.any() else means + 1 / len(means))
@@ -125,6 +146,9 @@ class OneLabel(LabelKind):
     def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
         return equalising_offsets(held_out, targets)
 
+    def offsets_to_match(self, scores: Floats, shares: Floats) -> None:
+        return None
+
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         return self.probabilities(logits + offsets_for(logits, shares))
 
@@ -136,7 +160,7 @@ class SeveralLabels(LabelKind):
     """Each label is a yes or no of its own, and a yes from a probability of one half."""
 
     multi_label = True
-    accuracy_name = "Exact match"
+    headline: ClassVar = {"accuracy": "Exact match", "macro_f1": "Macro-F1", "micro_f1": "Micro-F1"}
     score_scale = 2
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
@@ -149,10 +173,16 @@ class SeveralLabels(LabelKind):
         return np.asarray(np.maximum(probabilities, 1 - probabilities).prod(1))
 
     def row_label(self, labels: Sequence[Label], chosen: Mask) -> RowLabel:
-        return tuple(compress(labels, chosen))
+        return tuple(dict.fromkeys(compress(labels, chosen)))  # merged labels share a name
 
     def any_of(self, probabilities: Floats) -> Floats:
         return np.asarray(1 - (1 - probabilities).prod(1))
+
+    def least_net(self, shares: Floats) -> Floats:
+        return np.asarray(shares.max(0))
+
+    def with_none(self, by_label: NDArray[Any], for_none: NDArray[Any]) -> NDArray[Any]:
+        return np.column_stack([by_label, for_none])
 
     def as_shares(self, means: Floats) -> Floats:
         return means
@@ -175,7 +205,10 @@ class SeveralLabels(LabelKind):
         return -find_cuts(held_out, targets)
 
     def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
-        return -cuts_at_shares(held_out, targets.mean(0))
+        return self.offsets_to_match(held_out, targets.mean(0))
+
+    def offsets_to_match(self, scores: Floats, shares: Floats) -> Floats:
+        return -cuts_at_shares(scores, shares)
 
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         return held_to(logits, shares)
@@ -185,5 +218,8 @@ class SeveralLabels(LabelKind):
         return np.dstack([yes, 0 * yes]), np.column_stack([has, 1 - has]), np.ones(len(has))
 
 
+_ONE, _SEVERAL = OneLabel(), SeveralLabels()
+
+
 def kind_of(multi_label: bool) -> LabelKind:
-    return SeveralLabels() if multi_label else OneLabel()
+    return _SEVERAL if multi_label else _ONE

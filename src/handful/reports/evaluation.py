@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from handful._util.markup import aligned
 from handful._util.outputs import staged
 from handful.annotations import Annotation
 from handful.errors import HandfulError, note
@@ -26,13 +27,11 @@ def headline(found: Evaluation) -> Iterator[tuple[str, float, str]]:
     def span(interval: Interval | None) -> str:
         return "95% interval {:.1%} to {:.1%}".format(*interval) if interval else ""
 
-    metrics, name = found.metrics, found.accuracy_name
-    yield name, metrics.accuracy, span(metrics.accuracy_interval)
-    yield "Macro-F1", metrics.macro_f1, span(metrics.macro_f1_interval)
-    if found.predictions.decision.multi_label:
-        yield "Micro-F1", metrics.micro_f1, ""
-    if found.parents:
-        yield f"{name} of parents", found.parents.accuracy, span(found.parents.accuracy_interval)
+    metrics, names = found.metrics, found.predictions.decision.kind.headline
+    for key, name in names.items():
+        yield name, getattr(metrics, key), span(getattr(metrics, f"{key}_interval", None))
+    if parents := found.parents:
+        yield f"{names['accuracy']} of parents", parents.accuracy, span(parents.accuracy_interval)
 
 
 def class_rows(found: Evaluation) -> Iterator[list[object]]:
@@ -45,7 +44,7 @@ def class_rows(found: Evaluation) -> Iterator[list[object]]:
 
 
 def comparison(found: Evaluation, other: str) -> Iterator[str]:
-    names = {"accuracy": found.accuracy_name, "macro_f1": "Macro-F1"}
+    names = found.predictions.decision.kind.headline
     for key, each in (found.against or {}).items():
         points = f"{100 * each.difference:+.1f} points"
         line = f"{names[key]}: {points} against {each.other:.1%} for {other}"
@@ -58,6 +57,19 @@ def comparison(found: Evaluation, other: str) -> Iterator[str]:
             f"{line} (95% interval {100 * low:+.1f} to {100 * high:+.1f}). "
             f"{verdict or 'These rows cannot tell which is better'}."
         )
+
+
+def in_words(found: Evaluation, other: str) -> str:
+    """What ``handful evaluate`` prints."""
+    lines = [f"{x} {figure:.1%}" + f" ({span})" * bool(span) for x, figure, span in headline(found)]
+    parts = [
+        "\n".join([*lines, f"on {found.scope()}"]),
+        aligned([("label", "rows", "precision", "recall", "F1"), *class_rows(found)]),
+        "\n".join(comparison(found, other)),
+    ]
+    if found.thresholds:
+        parts += [aligned(list(found.thresholds.lines())), found.thresholds.promise()]
+    return "\n\n".join(filter(None, parts))
 
 
 def check_name(path: Path) -> None:

@@ -20,7 +20,7 @@ KINDS = ("html", "xlsx", "csv", "tsv", "json", "png", "svg", "pdf")
 _MAX_PANELS, _MAX_BARS, _MAX_GROUPS_IN_TABLE = 12, 24, 120
 
 
-def kind_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     if (kind := path.suffix.lower().removeprefix(".")) not in KINDS:
         raise HandfulError(f"The name {path} must end in one of .{', .'.join(KINDS)}.")
     return kind
@@ -28,7 +28,7 @@ def kind_of(path: Path) -> str:
 
 def save_shares(shares: Shares, path: Path, *, title: str, codebook: Codebook) -> None:
     with staged(path) as draft, draft.open("wb") as file:
-        write_shares(shares, file, kind_of(path), title=title, codebook=codebook)
+        write_shares(shares, file, format_of(path), title=title, codebook=codebook)
     note(f"Wrote the shares to {path}.")
 
 

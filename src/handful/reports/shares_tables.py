@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
+from handful._util.markup import aligned
 from handful.figures.groups import JOINT
 from handful.figures.shares import Shares
 from handful.reports import wording
@@ -35,8 +36,19 @@ def as_rows(shares: Shares) -> Iterator[list[Any]]:
             ]
 
 
-def as_lines(shares: Shares) -> Iterator[list[str]]:
-    """The same for a terminal."""
+def in_words(shares: Shares) -> str:
+    """What ``handful shares`` prints."""
+    parts = [
+        [aligned(list(_as_lines(shares)))],
+        wording.footnotes(shares),
+        wording.findings(shares),
+    ]
+    for label, quotes in shares.quotes.items():
+        parts.append([str(label), *(f"  > {' '.join(each.text.split())}" for each in quotes)])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _as_lines(shares: Shares) -> Iterator[list[str]]:
     start, audited = 0 if shares.groups else 1, shares.audit_rows is not None
     header = [JOINT.join(shares.by), "rows", "audited" * audited, "label", "share"]
     yield [*header, "95% interval" * audited][start:]

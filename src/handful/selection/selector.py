@@ -2,24 +2,26 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from handful import defaults
-from handful._util.cluster import Cluster
+from handful._util.cluster import Cluster, connect
 from handful._util.sampling import candidate_limit, check_count, draw_candidates
 from handful._util.seeds import as_seed
+from handful.annotations import Annotation, as_examples
 from handful.errors import HandfulError, listing, note, plural, unknown_name, warn
-from handful.records import Examples, Label, Record, each_label, is_blank
-from handful.selection.audit import audit_of_texts
+from handful.records import Examples, Label, Record, is_blank, labels_of
+from handful.selection.audit import pick_audit
+from handful.selection.picks import Picks
 from handful.selection.signals import Signals, load_trained
 from handful.selection.strategies import AUTO, RANDOM, STRATEGIES, needs
-from handful.tables import TaskSource, indicator_names, read_task, to_labels, to_records
+from handful.tables import Inputs, TaskSource, read_task, to_labels
+from handful.tables.inputs import as_tables
 from handful.tables.labels import label_key
 from handful.task import Task
-from handful.task.prompts import quoting
 
 
 def select(
@@ -33,13 +35,14 @@ def select(
     look_for: Sequence[Label] = (),
     audit: Any = False,
     multi_label: bool | None = None,
-    candidates: int | Literal["all"] | None = None,
+    candidates: int | str | None = None,
     task: TaskSource = None,
     encoder: str | os.PathLike[str] | None = None,
     model: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
     device: str | None = None,
     random_state: int | np.random.RandomState | None = defaults.SEED,
-) -> list[int]:
+) -> Picks:
     """The positions of the texts most worth labelling, in ascending order.
 
     Blank texts are never picked, and copies of a text are picked once, except for an audit.
@@ -49,7 +52,8 @@ def select(
         labels: The classes' names, beside those in ``task``, ``model`` and ``labelled_as``.
         n: How many to pick. By default, 16 for each label.
         strategy: By default, ``"auto"``.
-        labelled: Texts that already have labels, which are not picked again.
+        labelled: Texts that already have labels, which are not picked again. Or labelled files,
+            to learn from too. With ``audit=True``, an audit among those is extended.
         labelled_as: Their labels, in any form that ``fit`` takes, for ``"auto"`` to learn from.
         look_for: The classes that ``"auto"`` is to spend every pick on.
         audit: Draw a true random sample of rows instead, to measure a model or shares with.
@@ -62,17 +66,22 @@ def select(
             entailment model reads the definitions.
         model: A trained handful model's folder, to score with or to stratify an audit by. For the
             papers' strategies, also a masked language model.
+        scheduler: The address of a Dask cluster to work on.
         device: ``"cpu"``, ``"cuda"`` or ``"mps"``. By default, the fastest present.
         random_state: The seed. None draws a new one.
     """
     if isinstance(look_for, str):
         raise HandfulError(f"look_for must be a list, such as {look_for.split(',')!r}.")
-    full_task, seed = read_task(task).with_labels(labels), as_seed(random_state)
-    full_task = replace(full_task, multi_label=multi_label or full_task.multi_label)
+    full_task = read_task(task).with_labels(labels).with_multi_label(multi_label)
+    seed = as_seed(random_state)
     if audit is not None and audit is not False and audit is not np.False_:
-        picks = bool(strategy not in (None, RANDOM) or look_for or candidates)
-        return audit_of_texts(
-            texts, audit, full_task, n=n, seed=seed, model=model, device=device, picks=picks
+        if strategy not in (None, RANDOM) or look_for or candidates:
+            raise HandfulError(
+                "An audit is a random sample of the whole pool. Leave out --strategy, --for and "
+                "--candidates (strategy, look_for and candidates in Python), or else the audit."
+            )
+        return pick_audit(
+            texts, audit, labelled, full_task, n=n, seed=seed, model=model, device=device
         )
     selector = Selector(
         full_task,
@@ -85,21 +94,27 @@ def select(
         device=device,
         seed=seed,
     )
-    with quoting(selector.task.prompts):
-        records, fields = to_records(texts, selector.task.fields, selector.columns)
-        done = [] if labelled is None else to_records(labelled, [*fields], fields, strict=False)[0]
-    if labelled_as is not None:
-        known = selector.task.labels
-        known = tuple(indicator_names(labelled_as, known)) or known
-        answers = to_labels(labelled_as, known, selector.task.multi_label or multi_label)
-        if len(answers) != len(done):
-            raise HandfulError(
-                f"labelled has {plural(len(done), 'text')}, but labelled_as has "
-                f"{plural(len(answers), 'label')}. Give each text its label, or None."
-            )
-        rows = [row for row, x in enumerate(answers) if x is not None and not is_blank(done[row])]
-        selector.learn(Examples(done, answers, fields, [""] * len(done)).take(rows))
-    return selector.select(records, done)
+    inputs = Inputs(selector.task, columns=selector.columns)
+    pool = inputs.texts(texts)
+    given = _labelled(inputs.like(pool.fields), labelled, labelled_as)
+    selector.learn(as_examples((x for x in given if not is_blank(x.record)), pool.fields))
+    with connect(scheduler) as cluster:
+        rows = selector.select(pool, [each.record for each in given], cluster)
+    return Picks(rows, selector.task, pool.fields)
+
+
+def _labelled(inputs: Inputs, labelled: Any, labels: Any) -> list[Annotation]:
+    """The rows that are not to be picked again. Without ``labels``, only a file's have one."""
+    if labels is None and (tables := as_tables(labelled, paths=True)):
+        return [each for each in inputs.labelled(tables)[0] if each.label is not None]
+    records = [] if labelled is None else list(inputs.texts(labelled))
+    answers = [None] * len(records) if labels is None else to_labels(labels, inputs.task)
+    if len(answers) != len(records):
+        raise HandfulError(
+            f"labelled has {plural(len(records), 'text')}, but labelled_as has "
+            f"{plural(len(answers), 'label')}. Give each text its label, or None."
+        )
+    return inputs.annotated(records, answers)
 
 
 def choose(signals: Signals, strategy: str, *, n: int, seed: int) -> list[int]:
@@ -143,10 +158,7 @@ class Selector:
 
     def learn(self, labelled: Examples) -> None:
         """Their labels join the task's."""
-        seen = dict.fromkeys(label for row in labelled.labels for label in each_label(row))
-        new = [label for label in seen if label not in self.task.labels]
-        several = self.task.multi_label or labelled.multi_label
-        self.task = replace(self.task.with_labels([*self.task.labels, *new]), multi_label=several)
+        self.task = self.task.including(labelled.labels)
         self._labelled = labelled if labelled.records else None
 
     def select(
@@ -197,8 +209,7 @@ class Selector:
     def _wanted(self) -> list[Label]:
         """The classes to look for, each of which needs something to know it by."""
         by_key = {label_key(label): label for label in self.task.labels}
-        given = self._labelled.labels if self._labelled else []
-        known = {label for row in given for label in each_label(row)}
+        known = set(labels_of(self._labelled.labels if self._labelled else []))
         known |= {self.task.labels[target] for _, target in self.task.named_examples()}
         known |= set(self._trained.labels if self._trained else ())
         for name in self.look_for:
@@ -234,10 +245,4 @@ def _as_trained(given: Task, own: Task) -> Task:
             f"The model was trained with other {'label words' if other_words else 'prompts'}, "
             "and can score only with its own. Leave out --prompts and --task, or else --model."
         )
-    return replace(
-        own,
-        labels=given.labels or own.labels,
-        codebook=own.codebook | given.codebook,
-        ignore=given.ignore + own.ignore,
-        multi_label=given.multi_label or own.multi_label,
-    )
+    return given.updating(own)

@@ -5,8 +5,9 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
@@ -116,6 +117,10 @@ class ExportedModel:
                 logits[rows], novelty[rows] = answer[0], answer[1] if self.has_novelty else np.nan
         advance(1)
         return Outputs(logits, novelty, n_shortened)
+
+    def with_decision(self, decision: Decision) -> Self:
+        (model := copy(self)).decision = decision
+        return model
 
     def _run(self, encodings: Sequence[Encoding]) -> Any:
         columns = {

@@ -1,6 +1,7 @@
 """Saving and loading a trained model. docs/model-folder.md describes the format."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,6 @@ from handful.model.view import View
 from handful.quality.estimate import GUESSING
 from handful.storage import manifest
 from handful.storage.card import write_card
-from handful.task import Task
 from handful.task.prompt_sets import stored_set
 from handful.training.recipes import BACKBONE_SETTINGS
 
@@ -87,15 +87,9 @@ def load_model(folder: Path, device: torch.device) -> Model:
 def _restore(folder: Path, content: Mapping[str, Any], device: torch.device) -> Model:
     labels, tallies = tuple(content["labels"]), content["held_out"]
     decision = Decision.from_json(labels, content["decision"])
-    task = Task(
-        labels,
-        stored_set(content["prompts"], content["prompt_set"]) if content["prompts"] else None,
-        {label: tuple(given) for label, given in content["words"].items()},
-        decision.codebook,
-        decision.ignore,
-        decision.multi_label,
-        decision.as_matrix,
-    )
+    prompts = stored_set(content["prompts"], content["prompt_set"]) if content["prompts"] else None
+    words = {label: tuple(given) for label, given in content["words"].items()}
+    task = replace(decision.task, prompt_set=prompts, words=words, as_matrix=decision.as_matrix)
     return Model(
         task=task,
         columns=content["columns"],

@@ -2,19 +2,19 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from handful.errors import HandfulError
-from handful.records import Examples, Label, copy_key, is_blank
+from handful.records import Examples, copy_key, is_blank, labels_of
 from handful.study.ledger import digest
 from handful.study.spec import Study, TaskSpec
-from handful.tables import ReadOptions, read_annotations
+from handful.tables import Inputs, ReadOptions, open_table
 from handful.tables.fields import Hints
 from handful.task import Task
+from handful.task.codebook import Codebook
 from handful.task.language import is_english
-from handful.task.prompts import quoting
 
 _TEST_SHARE = 0.3
 _MAX_TEST_ROWS = 1000
@@ -43,16 +43,14 @@ class Data:
         return task.with_likeliest_prompts(self.pool.records, english=self.english)
 
     def read(self, path: Path) -> Examples:
-        fields, known = self.pool.fields, list(dict.fromkeys(self.pool.labels))
-        return _not_ignored(_read_rows(path, list(fields), fields, known), self.spec.task)
+        task = replace(self.spec.task, labels=tuple(labels_of(self.pool.labels)))
+        return _not_ignored(_read_rows(path, task, self.pool.fields), self.spec.task)
 
 
-def _read_rows(
-    path: Path, wanted: Sequence[str] | None, hints: Hints | None, known: Sequence[Label]
-) -> Examples:
+def _read_rows(path: Path, task: Task, like: Hints) -> Examples:
     """Every labelled row, copies too, as the papers count them."""
-    options = ReadOptions(multi_label=False)
-    found, fields = read_annotations([path], options, wanted, hints, known, strict=False)
+    inputs = Inputs(replace(task, codebook=Codebook())).like(like)
+    found, fields = inputs.labelled(open_table(path, ReadOptions()))
     rows = [each for each in found if each.label is not None]
     return Examples(
         [x.record for x in rows], [x.label for x in rows], fields, [x.place for x in rows]
@@ -65,8 +63,7 @@ def load_data(spec: TaskSpec, study: Study) -> Data:
             f"The task {spec.name!r} has no pool at {spec.pool}. Give the data's folder with "
             "--data, or set `pool` in the study file."
         )
-    with quoting(spec.task.prompts):
-        pool = _read_rows(spec.pool, spec.task.fields, None, spec.task.labels)
+    pool = _read_rows(spec.pool, spec.task, {})
     pool, generator = _not_ignored(pool, spec.task), random.Random(study.file.seed)
     if spec.test:
         test = Data(spec, pool, pool).read(spec.test)

@@ -159,7 +159,7 @@ def _read_task(source: Any, name: str, folder: Path) -> Task:
             f"The task {name!r} has several labels a text, and a study takes one. Use `handful "
             "train` and `handful evaluate`."
         )
-    return task
+    return task.with_multi_label(False)
 
 
 def _methods(name: str, file: StudyFile, tasks: list[TaskSpec], folder: Path) -> Iterator[Method]:

@@ -3,7 +3,7 @@
 from handful.tables.codebook import TaskSource, read_task
 from handful.tables.fields import Fields, find_fields, read_records
 from handful.tables.in_memory import indicator_names, to_labels, to_records
-from handful.tables.labelled import read_annotations, read_labelled
+from handful.tables.inputs import Inputs
 from handful.tables.options import ReadOptions
 from handful.tables.questions import open_table
 from handful.tables.sheets import write_sheet
@@ -12,6 +12,7 @@ from handful.tables.writers import check_output, write_extended
 
 __all__ = [
     "Fields",
+    "Inputs",
     "ReadOptions",
     "Table",
     "TaskSource",
@@ -19,8 +20,6 @@ __all__ = [
     "find_fields",
     "indicator_names",
     "open_table",
-    "read_annotations",
-    "read_labelled",
     "read_records",
     "read_task",
     "to_labels",

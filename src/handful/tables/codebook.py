@@ -53,11 +53,15 @@ def codebook_rows(labels: Sequence[Label], codebook: Codebook) -> Iterator[list[
         yield [name, *cells, codebook.codes.get(name, ""), "; ".join(codebook.was.get(name, ()))]
 
 
+def check_codebook_name(path: Path) -> None:
+    if path.suffix.lower() not in (".xlsx", ".csv"):
+        raise HandfulError(f"A codebook is written as .xlsx or .csv. Name it {path.stem}.xlsx.")
+
+
 def write_codebook(path: Path, labels: Sequence[Label], codebook: Codebook) -> None:
     """As a workbook or a CSV file, which ``read_task`` reads."""
     rows = [list(COLUMNS), *codebook_rows(labels, codebook)]
-    if path.suffix.lower() not in (".xlsx", ".csv"):
-        raise HandfulError(f"A codebook is written as .xlsx or .csv. Name it {path.stem}.xlsx.")
+    check_codebook_name(path)
     with staged(path) as draft:
         if path.suffix.lower() == ".xlsx":
             _write_workbook(draft, rows)

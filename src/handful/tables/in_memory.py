@@ -1,19 +1,21 @@
 """Texts and labels from Python objects, recognised by what they can do rather than imported."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from handful.errors import HandfulError, listing
-from handful.records import PAIR, TEXT, Label, Record, RowLabel, in_order
+from handful.records import PAIR, TEXT, Label, Record, RowLabel, in_order, labels_of
 from handful.tables.cells import Cell, Row, as_text, is_missing
 from handful.tables.fields import FieldChooser, Fields, Hints, record_maker
 from handful.tables.headings import column_names
-from handful.tables.labels import Classes, vector_labels
+from handful.tables.labels import LabelCells, vector_labels
 from handful.tables.options import ReadOptions
 from handful.tables.table import SAMPLE_ROWS
+from handful.task import Task
 
 
 def to_records(
@@ -35,17 +37,15 @@ def to_records(
     return list(map(record_maker(columns, fields), rows)), fields
 
 
-def to_labels(
-    data: object, known: Sequence[Label] = (), multi_label: bool | None = None
-) -> list[RowLabel | None]:
+def to_labels(data: object, task: Task) -> list[RowLabel | None]:
     """Each item's label as a file would give it, or None where it is missing.
 
     Lists of labels and the rows of an indicator matrix become tuples of names.
     """
-    names, rows = _label_rows(data, known)
+    names, rows = _label_rows(data, task.labels)
     if names or any(row is not None and len(row) != 1 for row in rows):
-        multi_label = multi_label is not False
-    classes = Classes([*names, *known], multi_label)
+        task = task.with_multi_label(True)
+    cells = LabelCells(replace(task, labels=tuple(labels_of(task.labels, names))))
     keys = []
     for position, row in enumerate(rows):
         if not all(isinstance(label, Label | None) for label in row or ()):
@@ -53,9 +53,9 @@ def to_labels(
                 f"The label at position {position} is {listing(row or ())}. Give each text a "
                 "string, a number or a truth value, or a list of them."
             )
-        cell = row[0] if row and len(row) == 1 and not multi_label else row
-        keys.append(classes.add(cell, f"position {position}"))
-    answers = classes.settle()
+        cell = row[0] if row and len(row) == 1 and not task.multi_label else row
+        keys.append(cells.add(cell, f"position {position}"))
+    answers = cells.settle()
     return [answers[key] for key in keys]
 
 

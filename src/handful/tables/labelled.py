@@ -1,100 +1,64 @@
 """People's answers, from one file or from one file a round."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from handful.annotations import Annotation, Origin, Purpose, as_examples, in_present_names
-from handful.errors import HandfulError, listing, note, plural, warn
-from handful.records import Examples, Label, Record, is_blank
+from handful.annotations import Annotation, Origin, Purpose, in_present_names
+from handful.errors import listing, note, plural, warn
+from handful.records import Label, Record, is_blank
 from handful.tables.cells import Cell, Row, as_text, is_empty
-from handful.tables.fields import Fields, Hints, cell_at, find_fields, record_maker
+from handful.tables.fields import Fields, cell_at, record_maker
 from handful.tables.headings import AUDIT_LABEL, ROW, is_selection
 from handful.tables.label_column import LabelColumn, OnlyAudit, find_label_column
-from handful.tables.labels import Classes, parse
-from handful.tables.options import ReadOptions
+from handful.tables.labels import LabelCells, parse
 from handful.tables.origins import DRAWN, read_origin
-from handful.tables.questions import open_table
 from handful.tables.table import Table
-from handful.task.codebook import Codebook
-
-_NO_CODEBOOK = Codebook()
-
-
-def read_labelled(
-    paths: Sequence[str | Path],
-    options: ReadOptions,
-    wanted: Sequence[str] | None = None,
-    hints: Hints | None = None,
-    known: Sequence[Label] = (),
-    *,
-    codebook: Codebook = _NO_CODEBOOK,
-    purpose: Purpose | None = "training",
-    strict: bool = True,
-) -> Examples:
-    """Each labelled text of ``paths`` once, with the label that ``resolve`` gives it."""
-    found, fields = read_annotations(
-        paths, options, wanted, hints, known, codebook=codebook, purpose=purpose, strict=strict
-    )
-    return as_examples(found, fields)
+from handful.task import Task
 
 
 def read_annotations(
-    paths: Sequence[str | Path],
-    options: ReadOptions,
-    wanted: Sequence[str] | None = None,
-    hints: Hints | None = None,
-    known: Sequence[Label] = (),
-    *,
-    codebook: Codebook = _NO_CODEBOOK,
-    purpose: Purpose | None = "training",
-    strict: bool = True,
-    may_be_empty: bool = False,
+    tables: Sequence[Table],
+    task: Task,
+    find: Callable[[Table, Fields], Fields],
+    purpose: Purpose | None,
 ) -> tuple[list[Annotation], Fields]:
-    """The answers in ``paths``, row by row, and the columns that the first file's texts are in.
+    """The answers in ``tables``, row by row, and the columns that the first one's texts are in.
 
-    A label that equals one of ``known`` but for case, spacing or type comes back as that one, and
-    so does its code or earlier name. For the ``purpose`` of training, audited rows are left out.
-    For an audit, the labels are in ``audit_label`` or else in ``label``. None reads both.
-    ``hints`` and ``strict`` are as in ``find_fields``.
+    A label that is one of the task's but for case, spacing or type comes back as that one, and so
+    does its code or earlier name. For the ``purpose`` of training, audited rows are left out. For
+    an audit, the labels are in ``audit_label`` or else in ``label``. None reads both.
+    ``find`` chooses a table's text columns, given those of the first table.
     """
-    names = [*known, *(old for old in codebook.heirs(known) if old not in known)]
-    classes = Classes(names, options.multi_label)
-    first: Fields = {}
-    rows: list[tuple[Annotation, str]] = []
-    for path in paths:
-        table = open_table(path, options)
-        fields = find_fields(
-            table, list(first) or wanted, hints or first, strict=strict and bool(hints)
-        )
+    task = task.with_multi_label(tables[0].options.multi_label)
+    cells, first, rows = LabelCells(task), Fields(), list[tuple[Annotation, str]]()
+    for table in (with_kind(each, task) for each in tables):
+        fields = find(table, first)
         first = first or fields
         try:
-            columns = _label_columns(table, fields, names, purpose)
+            columns = _label_columns(table, fields, task.spellings, purpose)
         except OnlyAudit:
-            if len(paths) == 1:
+            if len(tables) == 1:
                 raise
             note(f"{table.name} is an audit, so it is left out.")
             continue
-        rows += _rows(table, fields, columns, classes, keep_blank=purpose != "training")
-    found = in_present_names(_settled(rows, classes), known, codebook)
-    if purpose == "training":
-        found = [each for each in found if each.purpose == purpose]
-    if not (may_be_empty or any(each.label is not None for each in found)):
-        raise HandfulError(
-            f"No row of {', '.join(map(str, paths))} has both a text and a label. Fill in the "
-            "labels and save the file, or choose their column with --label-column."
-        )
-    return found, first
+        rows += _rows(table, fields, columns, cells, keep_blank=purpose != "training")
+    found = in_present_names(_settled(rows, cells), task)
+    return [x for x in found if purpose != "training" or x.purpose == purpose], first
 
 
 def annotations_in(
-    table: Table, fields: Fields, column: LabelColumn, known: Sequence[Label] = ()
+    table: Table, fields: Fields, column: LabelColumn, task: Task
 ) -> list[Annotation]:
-    """The answers in one column of an open table, which may be none."""
-    classes = Classes(known, table.options.multi_label)
+    """The answers in one column of a table, which may be none."""
+    cells = LabelCells(task.with_multi_label(table.options.multi_label))
     purpose: Purpose = "audit" if column.name == AUDIT_LABEL else "training"
-    found = _settled(list(_rows(table, fields, {purpose: column}, classes)), classes)
-    return [each for each in found if each.label is not None]
+    found = _settled(list(_rows(table, fields, {purpose: column}, cells)), cells)
+    return in_present_names([each for each in found if each.label is not None], task)
+
+
+def with_kind(table: Table, task: Task) -> Table:
+    """As if its flags said what the task does: whether a text has several labels."""
+    return table if task.multi_label is None else table.with_options(multi_label=task.multi_label)
 
 
 def _label_columns(
@@ -122,11 +86,11 @@ def _rows(
     table: Table,
     fields: Fields,
     columns: dict[Purpose, LabelColumn],
-    classes: Classes,
+    labels: LabelCells,
     *,
     keep_blank: bool = False,
 ) -> Iterator[tuple[Annotation, str]]:
-    """Each answer, still without its label, and the key that ``classes`` will give that under.
+    """Each answer, still without its label, and the key that ``labels`` will give that under.
 
     With ``keep_blank``, the rows of an audit that have no label come too, with the key "".
     """
@@ -142,10 +106,10 @@ def _rows(
         elif is_blank(record := make_record(row)):
             textless.append(number)
         else:
-            if classes.multi_label is None:
-                classes.multi_label = columns[purpose].multi_label
+            if labels.multi_label is None:
+                labels.multi_label = columns[purpose].multi_label
             answer = _annotation(table, number, row, record, purpose)
-            yield answer, classes.add(cells[purpose], answer.place)
+            yield answer, labels.add(cells[purpose], answer.place)
     if n_unlabelled and not asks:
         note(f"{table.name}: {plural(n_unlabelled, 'row')} without a label left out.")
     if textless:
@@ -177,14 +141,14 @@ def _annotation(
     return Annotation(record, None, table.name, purpose, place, at, origin)
 
 
-def _settled(rows: Sequence[tuple[Annotation, str]], classes: Classes) -> list[Annotation]:
-    answers = classes.settle()
+def _settled(rows: Sequence[tuple[Annotation, str]], labels: LabelCells) -> list[Annotation]:
+    answers = labels.settle()
     found = [replace(each, label=answers.get(key)) for each, key in rows]
     if marked := [each.place for each, key in rows if key and answers[key] is None]:
         note(
             f"{plural(len(marked), 'row')} with a mark such as ? or [] for a label left out, "
             f"first {marked[0]}."
         )
-    if classes.multi_label and any(each.label is not None for each in found):
+    if labels.multi_label and any(each.label is not None for each in found):
         note("A text may have any number of labels.")
     return found

@@ -13,6 +13,7 @@ from handful.errors import HandfulError, listing, note, plural
 from handful.records import Label, RowLabel
 from handful.tables import limits
 from handful.tables.cells import NO_LABELS, Cell, as_text, is_missing, is_nested
+from handful.task import Task
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.00?")
 _SHEET_ERROR = re.compile(r"#([^a-z]+[!?]|[^a-z]/[^a-z]|NV)|Err:\d+")
@@ -86,12 +87,13 @@ def vector_labels(width: int, given: Sequence[Label]) -> list[Label]:
     return list(given or range(width))
 
 
-class Classes:
-    """Collects label cells as they were written, then settles what each one means."""
+class LabelCells:
+    """Collects the cells of a label column as they were written, then settles what each means."""
 
-    def __init__(self, known: Sequence[Label] = (), multi_label: bool | None = None) -> None:
-        self.multi_label = multi_label
+    def __init__(self, task: Task) -> None:
+        self.multi_label = task.multi_label
         """None until the user or the cells decide."""
+        self._declared, known = task.labels, task.spellings
         self._known = {label_key(label): label for label in known}
         # Keyed by repr, because 1, 1.0 and True are one key to a dict.
         self._exact = {repr(label): label for label in known}
@@ -154,7 +156,7 @@ class Classes:
         widths, marks = set(map(len, vectors.values())), set(chain(*vectors.values()))
         is_ticked = marks <= {"0", "1"} or marks <= {"false", "true"}
         if is_ticked and len(widths) == 1 and min(widths) > 1 and len(vectors) > 1:
-            names = vector_labels(min(widths), list(self._exact.values()))
+            names = vector_labels(min(widths), self._declared)
             for key, vector in vectors.items():
                 self._labels[key] = list(compress(names, (x in ("1", "true") for x in vector)))
 

@@ -1,10 +1,7 @@
 """What a user can say about a file when it does not speak for itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
-
-from handful.task import Task
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,18 +29,6 @@ class ReadOptions:
     """One character, or "tab"."""
     quote: str | None = None
     """One character, or "none"."""
-
-    def for_task(self, task: Task) -> Self:
-        """A text has several labels if the task says so. Otherwise the file may still show it."""
-        return replace(self, multi_label=task.multi_label or self.multi_label)
-
-    def for_model(self, task: Task) -> Self:
-        """A trained model's task leaves no doubt whether a text has several labels."""
-        return replace(self, multi_label=task.multi_label)
-
-    def applied_to(self, task: Task) -> Task:
-        """The task, with several labels a text if these options ask for that."""
-        return replace(task, multi_label=task.multi_label or bool(self.multi_label))
 
     @property
     def label_columns(self) -> list[str]:

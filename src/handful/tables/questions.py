@@ -1,8 +1,6 @@
 """Several open questions in one table (``--each``), read as a table with a row for each answer."""
 
 from collections.abc import Iterator
-from copy import copy
-from dataclasses import replace
 from pathlib import Path
 
 from handful.errors import HandfulError
@@ -61,11 +59,10 @@ def by_answer(table: Table) -> Table:
 
     added = [QUESTION, TEXT, *names]
     columns = (*make_room([table.columns[at] for at in shared], added), *added)
-    source = copy(table.source)
-    source.options = replace(table.options, text_columns=(TEXT,))
     # The writers of these formats would copy the input's columns from the file itself.
     kind = "table" if table.format in ("parquet", "sav") else table.format
-    return Table(source, kind, columns, rows, table.unit, table.details)
+    answers = Table(table.source, kind, columns, rows, table.unit, table.details)
+    return answers.with_options(text_columns=(TEXT,))
 
 
 class _Place(int):

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from handful._util.outputs import STANDARD_STREAM, Names, claim_output
 from handful.annotations import Origin
 from handful.errors import HandfulError, listing, note, plural
-from handful.tables.cells import NO_LABELS, Row, as_text, is_empty
+from handful.tables.cells import NO_LABELS, Row, is_empty
 from handful.tables.fields import Hints, cell_at
 from handful.tables.headings import AUDIT_LABEL, LABEL, LABEL_NAMES, ROW, is_selection, name_key
 from handful.tables.options import ReadOptions
@@ -18,14 +17,13 @@ from handful.tables.origins import DRAWN, origin_cell
 from handful.tables.readers import open_table
 from handful.tables.table import Table
 from handful.tables.writers import (
-    changed_error,
     choose_format,
     output_columns,
     plain_cell,
+    some_rows,
     write_output,
 )
 from handful.tables.writers.label_studio import labelling_setup
-from handful.tables.writers.output import Output
 from handful.task import Task
 
 _LABEL_COLUMNS = 4
@@ -67,23 +65,9 @@ def write_sheet(
         more = [plain_cell((extra or {})[at].get(name)) for name in extra_columns]
         return [*row, *(cell(row) for cell in cells), at, origin, *more, *[None] * n_answers]
 
-    numbered = enumerate(islice(table.rows(), max(origins, default=-1) + 1))
-    rows = [extended(at, row) for at, row in numbered if at in origins]
-    if len(rows) != len(origins):
-        raise changed_error(table)
     definitions = {x: text for x in task.labels if (text := task.description_of(x))}
-    is_ascii = all(as_text(c).isascii() for row in [columns, task.labels, *rows] for c in row)
-    output = Output(
-        table,
-        columns,
-        rows,
-        byte_order_mark=not is_ascii,
-        positions=origins.keys(),
-        n_answers=n_answers,
-        labels=task.labels,
-        definitions=definitions,
-        fields=fields,
-    )
+    output = some_rows(table, origins.keys(), columns, extended, task.labels)
+    output = replace(output, n_answers=n_answers, definitions=definitions, fields=fields)
     write_output(output, path, kind)
     if kind == "label-studio":
         setup = labelling_setup(output, "multiple" if several else "single")

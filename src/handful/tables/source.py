@@ -35,6 +35,7 @@ class Source:
     def __init__(self, path: str | Path, options: ReadOptions) -> None:
         piped = str(path) == STANDARD_STREAM
         self.name = "standard input" if piped else str(path)
+        self.given = path  # ``path`` may become that of a copy
         self.path, self.options = Path(path), options
         self.suffix = self.path.suffix.lower()
         if piped and sys.stdin.isatty():

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any, Self
 
 from handful.errors import HandfulError, listing
 from handful.tables.cells import NumberedRow, Row
@@ -36,6 +37,7 @@ class Table:
     """What the columns stand for, where their names are only codes: SPSS's variable labels."""
     uncalculated: Collection[str] = ()
     """The columns with formulas whose results the file does not hold."""
+    changed_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -43,7 +45,11 @@ class Table:
 
     @property
     def options(self) -> ReadOptions:
-        return self.source.options
+        return replace(self.source.options, **self.changed_options)
+
+    def with_options(self, **changes: Any) -> Self:
+        """The same rows, with another choice of the texts' or the labels' columns."""
+        return replace(self, changed_options={**self.changed_options, **changes})
 
     @cached_property
     def sample(self) -> list[Row]:

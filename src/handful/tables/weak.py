@@ -1,26 +1,24 @@
 """Cheap labels, such as an LLM's or a rule's, from a file or from Python."""
 
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from handful.annotations import Annotation, in_present_names, resolve
 from handful.errors import HandfulError, listing, note, plural
-from handful.records import Label, Record, copy_key, each_label
+from handful.records import Label, Record, copy_key, each_label, labels_of
 from handful.tables.cells import Cell, is_empty
-from handful.tables.fields import Hints, cell_at, find_fields, read_records
+from handful.tables.fields import Hints, cell_at, read_records
 from handful.tables.headings import AUDIT_LABEL, LABEL, LLM_ANSWER, lookup
-from handful.tables.in_memory import to_labels, to_records
+from handful.tables.in_memory import to_labels
+from handful.tables.inputs import Inputs, as_tables
 from handful.tables.label_column import find_label_column
-from handful.tables.labelled import annotations_in
+from handful.tables.labelled import annotations_in, with_kind
 from handful.tables.labels import vector_labels
-from handful.tables.options import ReadOptions
-from handful.tables.questions import open_table
 from handful.tables.table import Table
 from handful.task import Task
 
@@ -38,13 +36,31 @@ class WeakSource:
     answers: Sequence[Chances | None]  # None where it has no label
 
 
-def read_weak(path: str, options: ReadOptions, task: Task, fields: Hints) -> WeakSource:
+def weak_sources(weak: Any, inputs: Inputs) -> list[WeakSource]:
+    """``weak`` is ``(texts, labels)`` or a file, or a list of those, or a dict by name."""
+    if isinstance(weak, Mapping):
+        sources = dict(weak)
+    elif isinstance(weak, list):
+        sources = {f"weak[{number}]": each for number, each in enumerate(weak)}
+    else:
+        sources = {} if weak is None else {"weak": weak}
+    return [_source(str(name), source, inputs) for name, source in sources.items()]
+
+
+def task_from(sources: Sequence[WeakSource], task: Task) -> Task:
+    """The task with the sources' labels, where no person has named any."""
+    answers = [chances for source in sources for chances in source.answers if chances is not None]
+    task = task.including(labels_of(map(tuple, answers)))
+    if len(task.labels) < 2:
+        raise HandfulError("The cheap labels have fewer than two classes. Check their column.")
+    return task.with_kind_of(tuple(x) for x in answers if round(sum(x.values())) != 1)
+
+
+def _from_file(table: Table, inputs: Inputs) -> WeakSource:
     """The labels are in ``llm_answer``, in columns ``probability_LABEL``, in ``prediction``, or
     else where they would be in a labelled file. Audited rows are left out.
     """
-    options = replace(options, multi_label=task.multi_label or options.multi_label)
-    table = open_table(path, replace(options, label_column=None))
-    fields = find_fields(table, list(fields) or task.fields, fields, strict=False)
+    task, fields = inputs.task, inputs.find_fields(table.with_options(label_column=None))
     records = list(read_records(table, fields))
     columns = {_PROBABILITY.sub("", x): x for x in table.columns if _PROBABILITY.match(x)}
     if columns and LLM_ANSWER not in table.columns:
@@ -52,12 +68,12 @@ def read_weak(path: str, options: ReadOptions, task: Task, fields: Hints) -> Wea
         rows = [[cell(row) for cell in cells] for row in table.rows()]
         answers = _probabilities(rows, list(columns), table.name)
     else:
-        named = [x for x in options.label_columns if lookup(x, table.columns, by_number=True)]
+        named = [x for x in table.options.label_columns if lookup(x, table.columns, by_number=True)]
         own = [x for x in (LLM_ANSWER, "prediction") if x in table.columns][:1]
-        table = open_table(path, replace(options, label_column=own or named))
-        column = find_label_column(table, fields, task.labels)
+        table = table.with_options(label_column=own or named)
+        column = find_label_column(with_kind(table, task), fields, task.labels)
         note(f"{table.name}: reading cheap labels from {listing([column.name, *column.others])}.")
-        answers = _by_record(annotations_in(table, fields, column, _known(task)), records, task)
+        answers = _by_record(annotations_in(table, fields, column, task), records)
     audited = {copy_key(x) for x, own in zip(records, _audited(table), strict=True) if own}
     if audited:
         note(f"{table.name}: {plural(len(audited), 'text')} of an audit left out.")
@@ -65,24 +81,13 @@ def read_weak(path: str, options: ReadOptions, task: Task, fields: Hints) -> Wea
     return WeakSource(table.name, fields, records, answers)
 
 
-def given_weak(weak: Any, task: Task, fields: Hints) -> list[WeakSource]:
-    """``weak`` is ``(texts, labels)`` or a file's path, or a list of those, or a dict by name."""
-    if isinstance(weak, Mapping):
-        sources = dict(weak)
-    elif isinstance(weak, list):
-        sources = {f"weak[{number}]": each for number, each in enumerate(weak)}
-    else:
-        sources = {} if weak is None else {"weak": weak}
-    return [_given(str(name), source, task, fields) for name, source in sources.items()]
-
-
-def _given(name: str, source: Any, task: Task, fields: Hints) -> WeakSource:
-    if isinstance(source, str | os.PathLike):
-        return read_weak(str(source), ReadOptions(), task, fields)
+def _source(name: str, source: Any, inputs: Inputs) -> WeakSource:
+    if len(tables := as_tables(source, paths=True)) == 1:
+        return _from_file(tables[0], inputs)
     if not (isinstance(source, tuple) and len(source) == 2):
         raise HandfulError(f"{name} must be a tuple (texts, labels), or the path of a file.")
-    texts, labels = source
-    records, fields = to_records(texts, list(fields) or task.fields, fields, strict=False)
+    task, texts, labels = inputs.task, inputs.texts(source[0]), source[1]
+    records, fields = list(texts), texts.fields
     if len(labels) != len(records):
         raise HandfulError(
             f"{name} has {plural(len(records), 'text')} and {plural(len(labels), 'label')}. Give "
@@ -94,21 +99,15 @@ def _given(name: str, source: Any, task: Task, fields: Hints) -> WeakSource:
         names = [_PROBABILITY.sub("", x) for x in columns] or task.sorted().labels
         answers = _probabilities(matrix.tolist(), vector_labels(matrix.shape[1], names), name)
     else:
-        given = zip(records, to_labels(labels, _known(task), task.multi_label or None), strict=True)
-        answers = _by_record([Annotation(x, label) for x, label in given], records, task)
+        given = list(map(Annotation, records, to_labels(labels, task)))
+        answers = _by_record(in_present_names(given, task), records)
     return WeakSource(name, fields, records, answers)
 
 
-def _known(task: Task) -> list[Label]:
-    return [*task.labels, *task.codebook.heirs(task.labels)]
-
-
-def _by_record(
-    found: Sequence[Annotation], records: Sequence[Record], task: Task
-) -> list[Chances | None]:
+def _by_record(found: Sequence[Annotation], records: Sequence[Record]) -> list[Chances | None]:
     answers = {
         copy_key(each.record): dict.fromkeys(each_label(each.label), 1.0)
-        for each in resolve(in_present_names(found, task.labels, task.codebook), quiet=True)
+        for each in resolve(found, quiet=True)
         if each.label is not None and not each.is_retired
     }
     return [answers.get(copy_key(record)) for record in records]

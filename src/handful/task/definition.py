@@ -10,6 +10,7 @@ import numpy as np
 
 from handful._util.toml_files import check_keys
 from handful.errors import HandfulError, listing, unknown_name
+from handful.quality.kinds import LabelKind, kind_of
 from handful.records import (
     MAX_CLASSES,
     Examples,
@@ -41,7 +42,7 @@ class Task:
     words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     codebook: Codebook = field(default_factory=Codebook)
     ignore: tuple[str, ...] = ()
-    multi_label: bool = False
+    multi_label: bool | None = None  # None until a flag, the labels or a trained model settle it
     as_matrix: bool = False  # the labels are an indicator matrix's columns, and keep their order
 
     @classmethod
@@ -66,9 +67,8 @@ class Task:
         if not isinstance(multi_label := content.get("multi_label", False), bool):
             raise HandfulError(f"multi_label must be true or false, not {multi_label!r}.")
         names, codebook = _check_labels(list(labels)), Codebook.of(entries)
-        return cls(names, None, words, codebook, ignore, multi_label).with_prompts(
-            content.get("prompts")
-        )
+        task = cls(names, None, words, codebook, ignore, multi_label or None)
+        return task.with_prompts(content.get("prompts"))
 
     @property
     def prompts(self) -> tuple[Prompt, ...]:
@@ -78,6 +78,24 @@ class Task:
     def fields(self) -> tuple[str, ...] | None:
         """The fields that the prompts need, or None while the prompts are still to be chosen."""
         return fields_of(self.prompts) or None
+
+    @property
+    def kind(self) -> LabelKind:
+        return kind_of(bool(self.multi_label))
+
+    @property
+    def spellings(self) -> list[Label]:
+        """What may stand for a label in a file: the labels, then their codes and earlier names."""
+        return labels_of(self.codebook.heirs(self.labels), self.labels)
+
+    def with_multi_label(self, multi_label: bool | None) -> Self:
+        """As a flag or a file says, unless the task has settled that already."""
+        return replace(self, multi_label=multi_label) if self.multi_label is None else self
+
+    def with_kind_of(self, answers: Iterable[RowLabel | None]) -> Self:
+        """With several labels a text, if any of the ``answers`` is a tuple."""
+        has_tuple = any(isinstance(each, tuple) for each in answers)
+        return replace(self, multi_label=True) if has_tuple else self
 
     def with_prompts(self, prompts: object) -> Self:
         return self if prompts is None else replace(self, prompt_set=_read_prompts(prompts))
@@ -120,21 +138,24 @@ class Task:
                 "labels, or put the old name in the codebook's column 'was'."
             )
 
-    def including(self, seen: Iterable[RowLabel]) -> Self:
-        """The task with the labels found on the rows too, whose types win over TOML's strings."""
+    def including(self, answers: Sequence[RowLabel | None]) -> Self:
+        """With these rows' labels too. Their 1 or True replaces a task file's "1" or "true"."""
+        task, found = self.with_kind_of(answers), labels_of(answers)
         if self.as_matrix:
-            return self
-        found = labels_of(seen)
-        names = {name_of(label) for label in found}
-        unseen = [
-            label for label in self.labels if label not in found and name_of(label) not in names
-        ]
-        return replace(self, labels=_check_labels(found + unseen))
+            return task
+        by_name = {name_of(label): label for label in found}
+        own = [x if x in found else by_name.get(name_of(x), x) for x in self.labels]
+        return replace(task, labels=_check_labels(labels_of(found, own)))
 
-    def as_in(self, examples: Examples) -> Self:
-        """With these rows' labels too, and with several a text if they have."""
-        several = self.multi_label or examples.multi_label
-        return replace(self, multi_label=several).including(examples.labels)
+    def updating(self, trained: Self) -> Self:
+        """A ``trained`` model's task, with the labels and definitions that the user gives today."""
+        return replace(
+            trained,
+            labels=self.labels or trained.labels,
+            codebook=trained.codebook | self.codebook,
+            ignore=self.ignore + trained.ignore,
+            multi_label=trained.multi_label or self.multi_label,
+        )
 
     def sorted(self) -> Self:
         if self.as_matrix:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from handful.defaults import ROWS_PER_LABEL
-from handful.quality.kinds import LabelKind, kind_of
+from handful.quality.kinds import LabelKind
 from handful.records import Examples, Floats, Indices, Record, copy_key, indicators
 from handful.task import Task
 
@@ -36,11 +36,7 @@ class Data:
     def of(cls, examples: Examples, task: Task, *, balanced: bool, seed: int) -> Self:
         """With ``balanced``, the rows of each class weigh the same in all, if a text has one."""
         targets = indicators(examples.labels, task.labels).astype(np.float32)
-        weights = (
-            kind_of(task.multi_label).row_weights(targets)
-            if balanced
-            else np.ones(len(targets), "f4")
-        )
+        weights = task.kind.row_weights(targets) if balanced else np.ones(len(targets), "f4")
         keys = [copy_key(record) for record in examples.records]
         folds = assign_folds(keys, rarest_labels(targets), seed)
         return cls(task, examples.records, targets, weights, np.array(folds, int), balanced)
@@ -52,7 +48,7 @@ class Data:
 
     @property
     def kind(self) -> LabelKind:
-        return kind_of(self.task.multi_label)
+        return self.task.kind
 
     @cached_property
     def left_out(self) -> list[Indices]:

@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.special import softmax
-
 from handful._util.sampling import draw_candidates
 from handful.backbones.devices import cpu_if_too_large, pick_device
 from handful.backbones.hub import describe_origin
@@ -18,30 +15,21 @@ from handful.model.seen import Seen
 from handful.model.trained import Model
 from handful.quality.estimate import GUESSING, AnyEstimate, Suspect
 from handful.records import Examples, Floats, Record
-from handful.tables.weak import WeakSource
+from handful.tables.weak import WeakSource, task_from
 from handful.task import Task
-from handful.task.label_names import asserted_label
 from handful.task.language import is_english
 from handful.training.blending import Blend, doubts_from, estimate_from
 from handful.training.data import Data
 from handful.training.entailing import EntailmentLearner
 from handful.training.head import Head, load_features
 from handful.training.learner import Fitted, Learner, Plan
-from handful.training.no_labels import UNCHECKED, review_names
 from handful.training.novelty import fit_novelty
-from handful.training.pool import (
-    assumed_shares,
-    pool_shares,
-    pull_of_shares,
-    sample_pool,
-    shares_from_names,
-    with_rare_classes_heard,
-)
+from handful.training.pool import decision_shares, pool_shares, sample_pool
 from handful.training.prompting import PromptLearner
 from handful.training.recipes import Settings, settle
-from handful.training.review import advise_definitions, review
+from handful.training.review import UNCHECKED, advise_definitions, review, review_names
 from handful.training.student import Student
-from handful.training.weak import Source, WeakLearner, task_from
+from handful.training.weak import Source, WeakLearner
 
 LEARNERS: list[type[Learner]] = [EntailmentLearner, WeakLearner, PromptLearner]
 """Beside the head. A view that needs the head's logits comes first."""
@@ -107,14 +95,7 @@ def fit(
         shares = pool_shares(blend.of_pool(), data, blend.held_out)
         blend = Blend(_taught(head, fits[1:], shares, settings), data) if head else blend
 
-    decision = Decision(
-        task.labels,
-        shares=_assumed(shares, data, settings, blend),
-        ignore=task.ignore,
-        multi_label=task.multi_label,
-        as_matrix=task.as_matrix,
-        codebook=task.codebook,
-    )
+    decision = Decision.of(task, decision_shares(shares, blend, data, settings))
     estimate = estimate_from(blend.held_out, data, decision)
     if estimate and not estimate.beats_guessing:
         warn(GUESSING)
@@ -145,15 +126,15 @@ def _settle_task(
     task: Task, examples: Examples, pool: Sequence[Record], weak: Sequence[WeakSource]
 ) -> Task:
     """With every label, sorted. Refuses what cannot be learned."""
-    task = task.as_in(examples)
+    task = task.including(examples.labels)
     if examples.records:
         review(examples, task.sorted())
-        return task.sorted()
-    if weak and pool:
-        task = task if task.names_every_label else task_from(weak, task)
-    else:
+    elif not (weak and pool):
         review_names(task.sorted(), pool)
-    warn(UNCHECKED)
+    elif not task.names_every_label:
+        task = task_from(weak, task)
+    if not examples.records:
+        warn(UNCHECKED)
     return task.sorted()
 
 
@@ -176,24 +157,3 @@ def _taught(
                 "stay in the model. For quicker predictions, use --set max_shortfall=1."
             )
     return [student.fitted, *(each for each in others if each.view)]
-
-
-def _assumed(
-    of_pool: Floats | None, data: Data, settings: Settings, blend: Blend
-) -> tuple[float, ...] | None:
-    """The class shares for the decision, unless they are equal."""
-    if data.kind.multi_label:
-        return None
-    if of_pool is not None:
-        shares = assumed_shares(of_pool)
-    elif settings.balance_classes and (named := shares_from_names(data)):
-        rarer, shares = asserted_label(data.task.labels), named
-        note(f"Taking {rarer!r} to be the rarer class. With --pool, its share is measured.")
-    else:
-        return None
-    logs = np.log(shares) * np.where(data.counts > 0, pull_of_shares(data, blend.says.sum()), 1)
-    if of_pool is not None:
-        logs = with_rare_classes_heard(
-            logs, blend.of_pool()[: data.n_random or None], of_pool, data
-        )
-    return tuple(softmax(logs).tolist())

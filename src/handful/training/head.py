@@ -1,6 +1,7 @@
 """The frozen head in training: fitted to the labelled rows, and then taught on the pool."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +12,12 @@ from handful.errors import HandfulError
 from handful.model.features import Features
 from handful.model.head_view import HeadView
 from handful.model.predictor import report_shortened
-from handful.records import Indices
+from handful.records import Floats, Indices
 from handful.task.label_names import as_phrase
 from handful.training.data import Data
 from handful.training.learner import Fitted, Plan
 from handful.training.no_labels import GUESS_WEIGHT, likeness
-from handful.training.ridge import LOGIT_SCALE, Centring, Linear, Ridge, Scaling, centred
+from handful.training.ridge import LOGIT_SCALE, Linear, Ridge, Scaling, centred
 
 _MAX_LABELS_ASKED = 20
 _LIKENESS_SHARE = 1 / 3  # beside an entailment model's guesses
@@ -51,11 +52,13 @@ class Head:
         return self.fitted(lambda _, without: ridge.fit(self.targets, without))
 
     def fitted(
-        self, fit: Callable[[int, Indices], Linear], centre: Callable[[], Centring] | None = None
+        self,
+        fit: Callable[[int, Indices], Linear],
+        find_offsets: Callable[[], Floats | None] | None = None,
     ) -> Fitted:
         """``fit`` gets its place in ``Fitted.of_pool``, and the labelled rows to do without.
 
-        ``centre`` is called after the fits, in place of centring on the held-out rows.
+        ``find_offsets`` is called after the fits. Without its offsets, the held-out rows give them.
         """
         data, heads = self.data, []
         held_out = np.full(data.targets.shape, np.nan)
@@ -64,7 +67,9 @@ class Head:
                 heads.append(fit(number, rows))
                 held_out[rows] = heads[-1](self.labelled[rows])
                 advance(1)
-        centring = centre() if centre else centred(held_out, data.targets, data.kind)
+        centring = centred(held_out, data.targets, data.kind)
+        if find_offsets and (offsets := find_offsets()) is not None:
+            centring = replace(centring, offsets=offsets)
         head = self._scaling.undone(centring.applied_to(heads[0]))
         of_pool = np.array([centring(each(self.pool)) for each in heads])
         view = HeadView(self.features, head.weight, head.bias)

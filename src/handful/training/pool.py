@@ -12,8 +12,10 @@ from handful.defaults import MAX_CANDIDATES
 from handful.errors import note
 from handful.records import Floats, Record
 from handful.task.label_names import asserted_label
+from handful.training.blending import Blend
 from handful.training.data import Data, count_fitting
 from handful.training.learner import Plan
+from handful.training.recipes import Settings
 
 _MAX_ROWS, _MAX_GUESSED_ROWS = 1500, 500
 _MIN_ROWS = 100
@@ -67,6 +69,26 @@ def pool_shares(logits: Floats, data: Data, held_out: Floats) -> Floats:
     shares[present] = estimate_shares(logits) ** trust * usual ** (1 - trust)
     shares = np.where(present, shares / shares.sum(), _NO_SHARE)
     return np.asarray(shares / shares.sum())
+
+
+def decision_shares(
+    of_pool: Floats | None, blend: Blend, data: Data, settings: Settings
+) -> tuple[float, ...] | None:
+    """The class shares that the model is to expect, unless they are equal."""
+    if data.task.multi_label:
+        return None
+    if of_pool is not None:
+        shares = assumed_shares(of_pool)
+    elif settings.balance_classes and (named := shares_from_names(data)):
+        rarer, shares = asserted_label(data.task.labels), named
+        note(f"Taking {rarer!r} to be the rarer class. With --pool, its share is measured.")
+    else:
+        return None
+    logs = np.log(shares) * np.where(data.counts > 0, pull_of_shares(data, blend.says.sum()), 1)
+    if of_pool is not None:
+        logits = blend.of_pool()[: data.n_random or None]
+        logs = with_rare_classes_heard(logs, logits, of_pool, data)
+    return tuple(softmax(logs).tolist())
 
 
 def trust_in_shift(of_pool: Floats, held_out: Floats, targets: Floats) -> float:

@@ -4,10 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 from handful.errors import HandfulError, listing, note, warn
-from handful.records import Examples, Label, each_label
+from handful.records import Examples, Label, Record, each_label
 from handful.task import Task
 from handful.task.statements import has_definitions
+from handful.training.no_labels import says_something
 from handful.training.recipes import Settings, reads_definitions
+
+UNCHECKED = (
+    "No row is labelled by a person, so nothing has checked the model. Label an audit before you "
+    "rely on it; 16 rows a class work far better."
+)
+MIN_POOL_ROWS = 20
 
 
 def review(examples: Examples, task: Task) -> None:
@@ -19,6 +26,23 @@ def review(examples: Examples, task: Task) -> None:
             "classes and --single-label."
         )
     _review_classes(task.labels, counts)
+
+
+def review_names(task: Task, pool: Sequence[Record]) -> None:
+    """Refuse what names and descriptions cannot teach. ``pool`` has no copies."""
+    if len(task.labels) < 2 or len(pool) < MIN_POOL_ROWS:
+        raise HandfulError(
+            "No row has both a text and a label. Label some texts first, or give two or more "
+            f"--labels and a --pool of at least {MIN_POOL_ROWS} different texts."
+        )
+    if task.multi_label or len(pool[0]) > 1:
+        what = "several labels a text" if task.multi_label else "pairs or entities"
+        raise HandfulError(f"Names alone cannot teach {what}. Label some texts first.")
+    if len(mute := [label for label in task.labels if not says_something(task, label)]) > 1:
+        raise HandfulError(
+            f"The names {listing(mute)} say nothing about their texts, and no row is labelled. "
+            "Rename them, give each a description in a --task file, or label some texts."
+        )
 
 
 def advise_definitions(task: Task, settings: Settings, *, english: bool, n_fields: int) -> None:

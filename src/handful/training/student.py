@@ -1,17 +1,17 @@
 """The head as the student of its teachers and of itself, on the pool, as in PET's last step."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from handful.quality.cuts import cuts_at_shares
 from handful.quality.intervals import expected_f1
 from handful.records import Floats, Indices
 from handful.training.blending import Blend
 from handful.training.data import N_FOLDS, NO_FOLD
 from handful.training.head import Head
 from handful.training.learner import Fitted
-from handful.training.ridge import Centring, Linear, Ridge
+from handful.training.ridge import Linear, Ridge
 
 _ROUNDS = 3
 _SHARPNESS = 1.5
@@ -32,23 +32,22 @@ class Student:
         weights = np.where(self._is_taught, _TAUGHT_WEIGHT, own_weight)
         self._ridge = Ridge(head.inputs, np.hstack([head.weights, weights]))
         self._scale = head.data.kind.score_scale
-        self.fitted = head.fitted(
-            self._learn, self._cuts if teachers and self._data.kind.multi_label else None
-        )
+        self.fitted = head.fitted(self._learn, self._offsets if teachers else None)
 
     def shortfall(self) -> float:
         """By the teachers' own probabilities, the accuracy (micro-F1) that is lost if the student
         answers alone, on pool rows that it has not learned from.
         """
-        own = self._in_shares(self.fitted.weight * self._scale * self._unseen_scores())
+        own = self._in_shares(self.fitted.weight * self._scale * self._unseen_scores)
         theirs = self._in_shares(self._blend.mix(self._teachers_logits(0)[self._is_taught]))
         likeliest = self._data.kind.likeliest
         return expected_f1(likeliest(theirs), theirs) - expected_f1(likeliest(own), theirs)
 
-    def _cuts(self) -> Centring:
-        """Each label is given as often as its teachers give it."""
-        return Centring(self._scale, -cuts_at_shares(self._unseen_scores(), self._shares))
+    def _offsets(self) -> Floats | None:
+        """With which each label is given as often as its teachers give it."""
+        return self._data.kind.offsets_to_match(self._unseen_scores, self._shares)
 
+    @cached_property
     def _unseen_scores(self) -> Floats:
         """Of the pool's rows that a teacher has scored, each from a fit without it."""
         taught = len(self._head.targets) + np.flatnonzero(self._is_taught)

@@ -3,7 +3,7 @@ believe it. No text is taught by its own cheap label, so those on audited texts 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -45,7 +45,7 @@ class Source:
                 else:
                     row[column] = chance
             if row.any() or task.multi_label:
-                answers[copy_key(record)] = row if task.multi_label else row / row.sum()
+                answers[copy_key(record)] = task.kind.as_shares(row)
                 records.append(record)
         if strays:
             warn(f"{given.name} has labels that the task lacks, left out: {listing(list(strays))}.")
@@ -61,7 +61,7 @@ class Source:
         """Its own answers on the rows that people have labelled too, the accuracy that it teaches
         on all of those, and its share of the say. Those two are None if they are not known.
         """
-        decision = Decision(data.task.labels, multi_label=data.kind.multi_label)
+        decision = Decision.of(data.task)
         taught, say = None, 0.0
         for fitted, own in zip(blend.fits, blend.says / blend.says.sum(), strict=True):
             if fitted.source is self:
@@ -93,16 +93,6 @@ class WeakLearner(Learner):
         if not (fits or data.records):
             raise HandfulError("There is nothing to learn from. Label some texts first.")
         return fits
-
-
-def task_from(sources: Sequence[WeakSource], task: Task) -> Task:
-    """The task with the sources' labels, where no person has named any."""
-    answers = [chances for source in sources for chances in source.answers if chances is not None]
-    task = task.including(tuple(chances) for chances in answers)
-    if len(task.labels) < 2:
-        raise HandfulError("The cheap labels have fewer than two classes. Check their column.")
-    several = any(round(sum(chances.values())) != 1 for chances in answers)
-    return replace(task, multi_label=task.multi_label or several)
 
 
 def _fit(source: Source, data: Data, head: Head) -> Fitted | None:

@@ -58,7 +58,8 @@ def split(project: Opened, label: int, names: Annotated[list[str], Body(embed=Tr
 @routes.post("/classes/{label}/delete")
 def delete(project: Opened, label: int) -> None:
     with project.store.editing() as classes:
-        classes.delete(label, multi_label=project.store.answers.multi_label)
+        project.store.answers.drop_label(label)
+        classes.delete(label)
 
 
 @routes.post("/classes/{label}/matches")
@@ -76,19 +77,12 @@ def matches(
     )
 
 
-@routes.post("/multi-label")
-def set_multi_label(project: Opened, multi_label: Annotated[bool, Body(embed=True)]) -> None:
-    project.store.answers.set_multi_label(multi_label)
-    project.store.changed.set()
-
-
 @routes.post("/uploads/{number}/codebook")
 def import_codebook(desk: TheDesk, project: Opened, number: str) -> int:
     task = read_task(upload_of(desk, number).path)
     with project.store.editing() as classes:
         classes.take(list(map(as_text, task.labels)), task.codebook, revive=True)
-        if task.multi_label:
-            project.store.answers.set_multi_label(True)
+        project.store.answers.take_kind(task)
     return len(task.labels)
 
 

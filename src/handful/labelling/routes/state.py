@@ -58,6 +58,12 @@ def state(desk: TheDesk) -> Response:
     return as_json(shown)
 
 
+@routes.post("/multi-label")
+def set_multi_label(project: Opened, multi_label: Annotated[bool, Body(embed=True)]) -> None:
+    project.store.answers.set_multi_label(multi_label)
+    project.store.changed.set()
+
+
 @routes.post("/dismiss")
 def dismiss(project: Opened) -> None:
     project.store.notice = None

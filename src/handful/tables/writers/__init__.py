@@ -4,9 +4,10 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -14,7 +15,7 @@ from handful._util.markup import printable
 from handful._util.outputs import STANDARD_STREAM, staged
 from handful.errors import HandfulError, note, unknown_name
 from handful.records import Label
-from handful.tables.cells import Cell, Row
+from handful.tables.cells import Cell, Row, as_text
 from handful.tables.headings import AUDIT_LABEL, LABEL, make_room
 from handful.tables.table import Table
 from handful.tables.writers import label_studio, spss, text, xlsx
@@ -86,6 +87,22 @@ def write_extended(
     write_output(Output(table, columns, rows, from_excel, labels=labels, like=like), path, kind)
 
 
+def some_rows(
+    table: Table,
+    positions: Collection[int],
+    columns: Sequence[str],
+    extend: Callable[[int, Row], Row],
+    labels: Sequence[Label],
+) -> Output:
+    """The rows at ``positions``, in input order, as ``extend`` makes them from position and row."""
+    numbered = enumerate(islice(table.rows(), max(positions, default=-1) + 1))
+    rows = [extend(at, row) for at, row in numbered if at in positions]
+    if len(rows) != len(positions):
+        raise _changed(table)
+    is_ascii = all(as_text(cell).isascii() for row in [columns, labels, *rows] for cell in row)
+    return Output(table, columns, rows, not is_ascii, positions, labels=labels)
+
+
 def choose_format(path: str | Path, table: Table, given: str | None) -> str:
     if given is not None:
         if given not in WRITERS:
@@ -115,10 +132,10 @@ def _extend(table: Table, values: Iterable[Sequence[object]]) -> Iterator[Row]:
     remaining = iter(values)
     for row in table.rows():
         if (added := next(remaining, None)) is None:
-            raise changed_error(table)
+            raise _changed(table)
         yield [*row, *map(plain_cell, added)]
     if next(remaining, None) is not None:
-        raise changed_error(table)
+        raise _changed(table)
 
 
 def plain_cell(value: Any) -> Cell:
@@ -148,5 +165,5 @@ def write_output(output: Output, path: str | Path, kind: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def changed_error(table: Table) -> HandfulError:
+def _changed(table: Table) -> HandfulError:
     return HandfulError(f"{table.name} changed while it was being read. Repeat the command.")
