@@ -18,7 +18,7 @@ from benchmarks.reuse import reuse_features
 from handful import Classifier
 from handful.audits.audit import Audit
 from handful.audits.drawing import audit_priorities, draw_rows
-from handful.audits.pool import Pool
+from handful.audits.pool import HashedPool
 from handful.figures.changes import FALSE_ALARMS
 from handful.figures.shares import Share, find_shares
 from handful.figures.thresholds import find_thresholds
@@ -60,7 +60,7 @@ class Rows:
 
     def audit(self, n: int, random: np.random.Generator, *, stratified: bool) -> Audit:
         found, every = self.predictions, np.ones(len(self.classes), bool)
-        pool = Pool(np.arange(len(every), dtype="u8"), every, every, {"": range(len(every))})
+        pool = HashedPool(np.arange(len(every), dtype="u8"), every, every, {"": range(len(every))})
         priorities = audit_priorities(found.probabilities, found.likeliest) if stratified else None
         rows = draw_rows(pool, n, int(random.integers(2**31)), priorities=priorities)
         labels = [found.decision.labels[each] for each in self.classes[rows]]

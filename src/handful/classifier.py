@@ -21,7 +21,7 @@ from handful.defaults import MAX_EXPORT_ROWS, RECIPE, SEED
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.model.predictions import predict
 from handful.model.trained import Model
-from handful.predicting import Predicting, classes_of
+from handful.predicting import Predicting, classes_array
 from handful.records import Label, RowLabel, as_line, is_blank, same_labels
 from handful.reports.training import in_words
 from handful.storage.manifest import check_replaceable
@@ -233,7 +233,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
 
     def _adopt(self, trained: Model) -> Self:
         self._trained = trained
-        self.classes_ = classes_of(trained)
+        self.classes_ = classes_array(trained)
         self.estimate_ = trained.estimate.to_json() if trained.estimate else None
         self.words_ = trained.words()
         self.word_history_ = [

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from handful._util.outputs import claim
 from handful.errors import listing
 from handful.model.predictor import Predictor
-from handful.predicting import Predicting, classes_of
+from handful.predicting import Predicting, classes_array
 from handful.storage import manifest
 from handful.storage.opening import find_folder, open_predictor
 
@@ -34,7 +34,7 @@ class SavedModel(Predicting):
 
     @cached_property
     def classes_(self) -> NDArray[Any]:  # type: ignore[override]
-        return classes_of(self._trained)
+        return classes_array(self._trained)
 
     def save_thresholds(self) -> None:
         """Write the thresholds that were found with ``keep=True`` into the folder."""

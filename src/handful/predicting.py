@@ -300,7 +300,7 @@ def inputs_of(model: Predictor) -> Inputs:
     return Inputs(model.decision.task, model.fields, model.columns)
 
 
-def classes_of(model: Predictor) -> NDArray[Any]:
+def classes_array(model: Predictor) -> NDArray[Any]:
     # NumPy would turn a mix of types into one, and strings into its own.
     plain = {type(label) for label in model.labels} in ({int}, {float}, {bool})
     return np.array(model.labels, dtype=None if plain else object)

@@ -13,7 +13,7 @@ from handful._util.progress import track
 from handful._util.sampling import check_count
 from handful.annotations import as_examples
 from handful.asking.client import Client, Refused
-from handful.asking.journal import AnswerJournal, key_of
+from handful.asking.journal import AnswerJournal, request_key
 from handful.asking.question import MAX_TEXT_CHARACTERS, Question
 from handful.errors import HandfulError, note, plural, warn
 from handful.records import Examples, Label, Record, RowLabel, copy_key, is_blank
@@ -72,7 +72,7 @@ class Asker:
         """None for a blank text, and for one that gets no valid answer."""
         client, question, kept = self._client, self._question, AnswerJournal(journal)
         texts = {copy_key(x): x for x in reversed(records) if not is_blank(x, self._ignore)}
-        keys = {x: key_of(client.url, client.llm, question.messages(texts[x])) for x in texts}
+        keys = {x: request_key(client.url, client.llm, question.messages(texts[x])) for x in texts}
         left = {keys[x]: texts[x] for x in reversed(texts) if keys[x] not in kept.replies}
         if len(left) < len(keys):
             note(f"Reusing the answers for {plural(len(keys) - len(left), 'text')}.")

@@ -11,7 +11,7 @@ from handful.errors import HandfulError
 _HEADER = b'"handful: the answers of an LLM"'
 
 
-def key_of(*request: object) -> str:
+def request_key(*request: object) -> str:
     return hashlib.sha256(json.dumps(request).encode()).hexdigest()
 
 

@@ -11,7 +11,7 @@ from handful.annotations import Annotation, Draw, Drawn, Origin
 from handful.audits.answers import audit_rows
 from handful.audits.matching import parts
 from handful.audits.placing import place
-from handful.audits.pool import Pool
+from handful.audits.pool import HashedPool
 from handful.errors import HandfulError, plural, warn
 from handful.records import Floats, Indices, Mask
 
@@ -27,7 +27,7 @@ class DrawnRow(int):
 
 
 def draw_rows(
-    pool: Pool,
+    pool: HashedPool,
     n: int,
     seed: int,
     *,

@@ -11,13 +11,13 @@ from handful.audits.answers import AuditRow, audit_rows
 from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.chances import Weighed, lost_rows, weigh
 from handful.audits.placing import MAX_CHANGED, Placement, place
-from handful.audits.pool import Pool
+from handful.audits.pool import HashedPool
 from handful.errors import HandfulError, note, plural
 
 _EXTEND = "`handful select POOL --audit --labelled AUDIT`"
 
 
-def match(pool: Pool, annotations: Sequence[Annotation]) -> Audit:
+def match(pool: HashedPool, annotations: Sequence[Annotation]) -> Audit:
     """The audit as rows of ``pool``. Refuses one that cannot stand for all of it."""
     rows = _checked_rows(annotations)
     found, lost = place(pool, rows), lost_rows([row.draws for row in rows])
@@ -68,7 +68,7 @@ def alone(annotations: Sequence[Annotation]) -> tuple[list[Annotation], Audit]:
     )
 
 
-def parts(pool: Pool, found: Placement) -> list[range]:
+def parts(pool: HashedPool, found: Placement) -> list[range]:
     """The pool in runs of rows, each of which lies in the same draws throughout."""
     ends = {0, len(pool), *(end for frame in found.frames for end in (frame.start, frame.stop))}
     return [range(*each) for each in pairwise(sorted(ends))]

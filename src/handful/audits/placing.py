@@ -10,7 +10,7 @@ from handful.annotations import Annotation, Draw
 from handful.audits.answers import AuditRow
 from handful.audits.audit import DRAW_ONE
 from handful.audits.checks import IMPLAUSIBLE
-from handful.audits.pool import Pool, key_of
+from handful.audits.pool import HashedPool, text_hash
 from handful.errors import HandfulError, plural, warn
 
 MAX_CHANGED = 0.05  # of a pool or an audit: texts that were corrected or added, say
@@ -23,7 +23,7 @@ class Placement:
     lost: list[float] = field(default_factory=list)  # the chances of drawn rows that are gone
 
 
-def place(pool: Pool, rows: Sequence[AuditRow]) -> Placement:
+def place(pool: HashedPool, rows: Sequence[AuditRow]) -> Placement:
     """Refuses an audit of other texts."""
     recorded, own = defaultdict[str, list[AuditRow]](list), defaultdict[str, list[AuditRow]](list)
     for row in rows:
@@ -51,9 +51,9 @@ def place(pool: Pool, rows: Sequence[AuditRow]) -> Placement:
 class _Finder:
     """For the answers of one draw, or of one sample that has no record."""
 
-    def __init__(self, pool: Pool, answers: Sequence[Annotation]) -> None:
+    def __init__(self, pool: HashedPool, answers: Sequence[Annotation]) -> None:
         self._pool, self._answers = pool, answers
-        self._keys = np.array([key_of(each.record) for each in answers], np.uint64)
+        self._keys = np.array([text_hash(each.record) for each in answers], np.uint64)
         is_stray = ~np.isin(self._keys, pool.keys)
         self._home = max(pool.files.values(), key=self._likeness)
         self._is_in_place = self._likeness(self._home)[1] >= 1 - MAX_CHANGED

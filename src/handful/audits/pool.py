@@ -13,14 +13,14 @@ from handful.records import Indices, Mask, Record, copy_key, is_blank
 _ROW = np.dtype([("key", "u8"), ("is_filled", "?"), ("has_text", "?")])
 
 
-def key_of(record: Record) -> int:
+def text_hash(record: Record) -> int:
     """Equal for copies of a text. Sheets hold sums of these, so this must never change."""
     text = "\n".join(copy_key(record)).encode(errors="replace")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest())
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class HashedPool:
     """The rows of one or more files, one file after another."""
 
     keys: NDArray[np.uint64]
@@ -33,7 +33,7 @@ class Pool:
         def describe(record: Record) -> tuple[int, bool, bool]:
             is_filled = not is_blank(record)
             return (
-                key_of(record),
+                text_hash(record),
                 is_filled,
                 is_filled and not (ignore and is_blank(record, ignore)),
             )

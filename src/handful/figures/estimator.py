@@ -19,7 +19,7 @@ _CERTAIN = 1e9  # as a number of rows
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class AuditEvidence:
     """What an audit says of the open rows: those that nobody had labelled when it was drawn."""
 
     middle: Floats  # the best guess
@@ -52,7 +52,7 @@ class ShareEstimate:
     rows: int
     effective_rows: float  # Kish's: as many rows of equal weight as would be as precise
     audit_rows: int | None = None
-    evidence: Evidence | None = None  # None without an audit
+    evidence: AuditEvidence | None = None  # None without an audit
 
 
 def wilson_margins(ends: Floats, sizes: Floats | float, z: float) -> Floats:
@@ -62,7 +62,7 @@ def wilson_margins(ends: Floats, sizes: Floats | float, z: float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Counter:
+class AnswerCounter:
     """Counts a pool's answers, which are people's where ``is_known`` and else the model's."""
 
     answers: Mask  # (rows, labels)
@@ -81,7 +81,12 @@ class Corrector:
     """For the open rows, takes the model's mean probability plus its mean error on the audit."""
 
     def __init__(
-        self, counter: Counter, probabilities: Floats, audit: Audit, truths: Mask, later: Later
+        self,
+        counter: AnswerCounter,
+        probabilities: Floats,
+        audit: Audit,
+        truths: Mask,
+        later: Later,
     ) -> None:
         """``truths`` has a row for each of the audit's."""
         self._counter, self._probabilities, self._later = counter, probabilities, later
@@ -110,14 +115,14 @@ class Corrector:
         shares = shares.clip(*evidence.of_all(evidence.limits))
         return replace(counted, shares=shares, audit_rows=n_audited, evidence=evidence)
 
-    def _evidence(self, rows: Mask) -> Evidence:
+    def _evidence(self, rows: Mask) -> AuditEvidence:
         weights, is_own = self._counter.weights, rows[self._audit.rows]
         audit, truths = self._audit.take(is_own), self._truths[is_own]
         own, total = weights[audit.rows], weights[rows].sum() or 1
         limits = self._limits(rows, audit, truths).clip(0, total) / total
         if len(audit.rows) < 2:
             counted = weights[rows] @ self._counter.answers[rows] / total
-            return Evidence(counted, limits, np.full_like(limits, _CERTAIN), limits)
+            return AuditEvidence(counted, limits, np.full_like(limits, _CERTAIN), limits)
         guesses = self._trust * self._probabilities[rows]
         mean_guess, probabilities = weights[rows] @ guesses / total, self._probabilities[audit.rows]
 
@@ -137,7 +142,7 @@ class Corrector:
         unlearned = (weights * self._later.learned)[rows] @ (mean_guess - guesses) / total
         ends += np.stack([unlearned.clip(max=0), unlearned.clip(0)])
         middle = assuming(probabilities)[0] + unlearned / 2
-        return Evidence(middle, ends.clip(*limits), sizes, limits)
+        return AuditEvidence(middle, ends.clip(*limits), sizes, limits)
 
     def _limits(self, rows: Mask, audit: Audit, truths: Mask) -> Floats:
         """The weight of the rows that people gave each label, and of all but those they did not."""

@@ -9,7 +9,7 @@ from scipy.stats import poisson
 from handful.annotations import Annotation, check_current, in_present_names, resolve
 from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.matching import alone, match
-from handful.audits.pool import Pool, key_of
+from handful.audits.pool import HashedPool, text_hash
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.figures.evaluation import Evaluation, evaluate
 from handful.figures.shares import Shares, check_countable, find_shares
@@ -72,7 +72,7 @@ def shares_of_pool(
 ) -> Shares:
     """``labelled`` are people's answers that were not drawn at random, and count as known."""
     check_countable(has_rows=not model.seen.is_empty, has_audit=audited is not None)
-    pool = Pool.of(texts.parts, model.decision.ignore)
+    pool = HashedPool.of(texts.parts, model.decision.ignore)
     audit = None if audited is None else match(pool, audited)
     known = _known(pool, labelled, audited or ())
     predictions = predict(model, texts, by_view=False)
@@ -85,12 +85,12 @@ def shares_of_pool(
 
 
 def _known(
-    pool: Pool, labelled: Sequence[Annotation], audited: Sequence[Annotation]
+    pool: HashedPool, labelled: Sequence[Annotation], audited: Sequence[Annotation]
 ) -> list[RowLabel | None] | None:
     """A file's row that is given as part of the audit too counts as that alone."""
     places = {each.place for each in audited if each.source and each.label is not None}
     check_current(answers := resolve(x for x in labelled if x.place not in places))
-    label_of = {key_of(each.record): each.label for each in answers}
+    label_of = {text_hash(each.record): each.label for each in answers}
     return list(map(label_of.get, pool.keys.tolist())) if label_of else None
 
 

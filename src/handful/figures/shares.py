@@ -10,7 +10,7 @@ from handful.audits.audit import DRAW_ONE, Audit
 from handful.audits.checks import Later, as_random, check_labels, find_later, has_too_many
 from handful.errors import HandfulError, note, plural, warn
 from handful.figures.changes import Change, Comparison, find_changes
-from handful.figures.estimator import THIN_ROWS, Corrector, Counter, ShareEstimate
+from handful.figures.estimator import THIN_ROWS, AnswerCounter, Corrector, ShareEstimate
 from handful.figures.groups import Grouping
 from handful.figures.quotes import Quote, typical_texts
 from handful.model.decision import Decision
@@ -95,8 +95,10 @@ def find_shares(
         audit = audit if audit.answered.any() else None
     columns = _Columns(predictions, [*given, *(audit.labels if audit else ())])
     answers, is_known = columns.answers(given), np.array([x is not None for x in given])
-    counter = Counter(answers, is_known, np.ones(len(rows)) if weights is None else weights[kept])
-    estimator: Counter | Corrector = counter
+    counter = AnswerCounter(
+        answers, is_known, np.ones(len(rows)) if weights is None else weights[kept]
+    )
+    estimator: AnswerCounter | Corrector = counter
     if audit:
         later = None if later is None else later[kept]
         estimator = _corrector(counter, columns, predictions, audit, grouping, later)
@@ -202,7 +204,7 @@ class _Columns:
 
 
 def _corrector(
-    counter: Counter,
+    counter: AnswerCounter,
     columns: _Columns,
     predictions: Predictions,
     audit: Audit,
@@ -240,7 +242,7 @@ def _corrector(
 def _changes(
     grouping: Grouping,
     cells: Sequence[ShareEstimate],
-    estimator: Counter | Corrector,
+    estimator: AnswerCounter | Corrector,
     columns: _Columns,
     whole: Shares,
 ) -> list[Change]:

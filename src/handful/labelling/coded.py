@@ -28,7 +28,7 @@ def write_labels(store: Store, file: File, path: Path) -> None:
     _write(store, file, _labels(store, file), path)
 
 
-def write_sheet(project: Project, file: File, path: Path, *, cautious: bool) -> None:
+def write_coded(project: Project, file: File, path: Path, *, cautious: bool) -> None:
     store = project.store
     if None in store.classes.aliases("model").values():
         raise HandfulError("The model still gives a label that is gone. Train again.")

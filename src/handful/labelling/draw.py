@@ -13,14 +13,14 @@ from functools import cached_property
 
 from handful.labelling.answers import Answer, Answers
 from handful.labelling.database import Database
-from handful.labelling.pool import Pool, hashed
+from handful.labelling.pool import FileTexts, hashed
 
 ENOUGH_ROWS = 100
 """Which give an accuracy to within 10 points."""
 
 
 @dataclass(frozen=True)
-class Drawn:
+class AuditSoFar:
     rows: list[int]
     """Positions in the file, in the order of the draw. Skipped rows are among them."""
     next: str | None
@@ -33,8 +33,8 @@ class Drawn:
         return len(self.rows) >= ENOUGH_ROWS or self.next is None
 
 
-class Draw:
-    def __init__(self, database: Database, answers: Answers, file: int, pool: Pool) -> None:
+class FileAudit:
+    def __init__(self, database: Database, answers: Answers, file: int, pool: FileTexts) -> None:
         self._database, self._answers, self._file, self._pool = database, answers, file, pool
 
     @property
@@ -42,7 +42,7 @@ class Draw:
         """Whether it began with rows that only the file says were drawn at random."""
         return bool(self._database.rows("SELECT 1 FROM draws WHERE file = ? LIMIT 1", self._file))
 
-    def drawn(self, also: Set[str] = frozenset()) -> Drawn:
+    def drawn(self, also: Set[str] = frozenset()) -> AuditSoFar:
         """``also`` are texts for training whose rows count as drawn if the order reaches them."""
         keys, answers, order = self._pool.row_keys, self._answers, iter(self._order)
         rows = []
@@ -52,7 +52,7 @@ class Draw:
             if answers[first].use == "audit" or first in also:
                 rows.append(row)
         else:
-            return Drawn(rows, None, 0)
+            return AuditSoFar(rows, None, 0)
         further = {
             key
             for key in answers.keys_in("audit")
@@ -65,7 +65,7 @@ class Draw:
             further.discard(key := keys[next(order)])
             if _is_unasked(answers[key]):
                 waiting.add(key)
-        return Drawn(rows, first, len(waiting))
+        return AuditSoFar(rows, first, len(waiting))
 
     def later(self) -> set[str]:
         """The texts that were labelled for training once a tenth of the audit had been answered.

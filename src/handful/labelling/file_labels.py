@@ -5,15 +5,20 @@ from handful.errors import note, plural
 from handful.labelling.answers import FIRST_CODER, OPEN, Answer, Answers
 from handful.labelling.classes import Classes, classes_of
 from handful.labelling.database import Database
-from handful.labelling.draw import Draw
-from handful.labelling.pool import Pool, key_of
+from handful.labelling.draw import FileAudit
+from handful.labelling.pool import FileTexts, key_of
 from handful.records import each_label
 from handful.tables.cells import as_text
 from handful.task import Task
 
 
 def take_in(
-    pool: Pool, file: int, draw: Draw, database: Database, classes: Classes, answers: Answers
+    pool: FileTexts,
+    file: int,
+    draw: FileAudit,
+    database: Database,
+    classes: Classes,
+    answers: Answers,
 ) -> None:
     """Inside ``Answers.changing``. What was labelled or cleared on the page outranks the file."""
     names, codebook = list(classes.names().values()), classes.codebook()
@@ -58,7 +63,7 @@ def take_in(
     draw.bring(brought)
 
 
-def _drop_blanked(pool: Pool, file: int, labelled: set[str], answers: Answers) -> None:
+def _drop_blanked(pool: FileTexts, file: int, labelled: set[str], answers: Answers) -> None:
     """Only where someone has blanked a label in a row that is still there.
 
     A file that has none of its earlier labels has been replaced, as by next month's export.

@@ -10,9 +10,9 @@ from handful.errors import HandfulError, plural
 from handful.labelling.answers import Answers
 from handful.labelling.classes import Classes
 from handful.labelling.database import Database
-from handful.labelling.draw import Draw
+from handful.labelling.draw import FileAudit
 from handful.labelling.file_labels import take_in
-from handful.labelling.pool import Pool, stamp_of
+from handful.labelling.pool import FileTexts, stamp_of
 from handful.tables import Fields, ReadOptions
 from handful.task import Task
 
@@ -24,8 +24,8 @@ class File:
     id: int
     name: str
     """Told from the project's others by its folder, if need be."""
-    pool: Pool
-    draw: Draw
+    pool: FileTexts
+    draw: FileAudit
 
 
 class Files:
@@ -50,7 +50,7 @@ class Files:
         }
 
     def open(
-        self, path: Path, options: ReadOptions, pool: Pool | None = None, *, replaces: int = 0
+        self, path: Path, options: ReadOptions, pool: FileTexts | None = None, *, replaces: int = 0
     ) -> None:
         """Go to a file, which is added if it is new. ``pool`` is the file, if it has been read."""
         self._find_moved()
@@ -139,12 +139,12 @@ class Files:
             self.problems[number] = f"{path.name} cannot be read. {error}"
         return self.problems.get(number)
 
-    def _read(self, path: Path, options: ReadOptions, fields: Fields | None) -> Pool:
+    def _read(self, path: Path, options: ReadOptions, fields: Fields | None) -> FileTexts:
         task = replace(self._task, multi_label=self._answers.multi_label or None)
-        return Pool(path, options, task, fields)
+        return FileTexts(path, options, task, fields)
 
-    def _adopt(self, number: int, pool: Pool) -> None:
-        draw = Draw(self._database, self._answers, number, pool)
+    def _adopt(self, number: int, pool: FileTexts) -> None:
+        draw = FileAudit(self._database, self._answers, number, pool)
         take_in(pool, number, draw, self._database, self._classes, self._answers)
         name = _shortest_name(pool.path, [x for n, x in self.paths().items() if n != number])
         self.read = dict(sorted((self.read | {number: File(number, name, pool, draw)}).items()))
@@ -178,7 +178,7 @@ class Files:
         for start in range(1, len(parts := PureWindowsPath(stored).parts)):
             yield from (above.joinpath(*parts[start:]) for above in self._folder.parents[:2])
 
-    def _check_fields(self, number: int, pool: Pool) -> None:
+    def _check_fields(self, number: int, pool: FileTexts) -> None:
         """Other columns would make other texts, which none of the labels belongs to."""
         if not number or (before := self.fields(number)) == pool.fields:
             return

@@ -11,7 +11,7 @@ from handful._util.per_process import loaded_once
 from handful.errors import HandfulError
 from handful.labelling.answers import Answer, Labels
 from handful.labelling.model_work import Choices
-from handful.labelling.pool import Pool
+from handful.labelling.pool import FileTexts
 from handful.labelling.queues import Queues
 from handful.labelling.store import Store
 from handful.labelling.suggestions import Matches, Snapshot
@@ -34,7 +34,7 @@ class Learning:
         self._thread: threading.Thread | None = None
         self._starting, self._turnstile, self._calling = (threading.Lock() for _ in range(3))
         self._is_stopped = False
-        self._read: tuple[Pool | None, list[str]] = None, []
+        self._read: tuple[FileTexts | None, list[str]] = None, []
         """A file, and the texts of it that have been read."""
         self._step = ("Loading the model", 0.0)
         self._is_refitting = False
@@ -179,7 +179,7 @@ def _in_worker(method: str, *arguments: Any) -> Iterator[Any]:
         yield getattr(head, method)(*arguments)
 
 
-def _reading_order(pool: Pool) -> list[str]:
+def _reading_order(pool: FileTexts) -> list[str]:
     """Random, but for much-repeated texts such as "Did not answer", which come first."""
     least = max(_MANY_COPIES, _MUCH_OF_THE_FILE * pool.copies.total())
     repeated = [key for key, count in pool.copies.items() if count >= least]

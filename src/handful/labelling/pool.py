@@ -39,7 +39,7 @@ def _naming(labels: Sequence[str]) -> Task:
     return Task(tuple(dict.fromkeys(labels)))
 
 
-class Pool:
+class FileTexts:
     def __init__(
         self, path: Path, options: ReadOptions, task: Task, columns: Fields | None = None
     ) -> None:

@@ -17,7 +17,7 @@ from handful.labelling.files import SUFFIX
 from handful.labelling.learning import Learning
 from handful.labelling.loaded_model import LoadedModel
 from handful.labelling.model_work import Choices
-from handful.labelling.pool import Pool
+from handful.labelling.pool import FileTexts
 from handful.labelling.queues import Queues
 from handful.labelling.store import Store
 from handful.tables import ReadOptions
@@ -78,7 +78,7 @@ def open_project(
     """At the file ``path``, which is added if it is new, or else where it was left."""
     task, options = choices.task, options or ReadOptions()
     # A file that is refused gets no folder.
-    pool = Pool(path, options, task) if path and not folder.is_dir() else None
+    pool = FileTexts(path, options, task) if path and not folder.is_dir() else None
     with ExitStack() as stack:
         stack.enter_context(_taken(folder))
         database = Database(folder / STORE)

@@ -12,7 +12,7 @@ from handful.labelling.answers import Answers, Labels
 from handful.labelling.classes import Classes
 from handful.labelling.database import Database
 from handful.labelling.files import Files
-from handful.labelling.pool import Pool
+from handful.labelling.pool import FileTexts
 from handful.labelling.rounds import Rounds
 from handful.labelling.searching import fold
 from handful.records import Record, RowLabel, in_order
@@ -37,7 +37,7 @@ class Store:
             warn(self.notice)
 
     @property
-    def pool(self) -> Pool:
+    def pool(self) -> FileTexts:
         return self.files.current.pool
 
     @contextmanager

@@ -13,7 +13,7 @@ from typing import Any
 from handful._util.outputs import make_private_folder
 from handful.errors import HandfulError
 from handful.labelling.files import Files
-from handful.labelling.pool import Pool
+from handful.labelling.pool import FileTexts
 from handful.tables import Fields, ReadOptions, Table, open_table
 from handful.tables.cells import as_text
 from handful.tables.limits import MAX_LOADED_BYTES
@@ -49,8 +49,8 @@ class Upload:
                 f"Cannot keep the file: {error.strerror}. Check the disk."
             ) from error
 
-    def read(self, options: ReadOptions, task: Task, fields: Fields | None = None) -> Pool:
-        return Pool(self.path, options, task, fields)
+    def read(self, options: ReadOptions, task: Task, fields: Fields | None = None) -> FileTexts:
+        return FileTexts(self.path, options, task, fields)
 
     def copy_into(self, project: Path) -> Path:
         make_private_folder(folder := project / "files")
@@ -93,7 +93,7 @@ def _first_rows(table: Table) -> list[tuple[int, list[str]]]:
     return [(number, [as_text(x)[:_N_CHARACTERS_SHOWN] for x in row]) for number, row in rows]
 
 
-def _held_file(pool: Pool, files: Files) -> int | None:
+def _held_file(pool: FileTexts, files: Files) -> int | None:
     """A file whose rows this one has too, as a later export of the same period does."""
     for number, file in files.read.items():
         if (file.pool.copies & pool.copies).total() >= _SAME_ROWS * file.pool.copies.total():

@@ -17,7 +17,7 @@ DECIMALS = 6
 """Of a confidence as people see it, and so as it is compared with a threshold."""
 
 
-class Answer(NamedTuple):
+class Prediction(NamedTuple):
     label: RowLabel | None  # None abstains, and the empty tuple says "none of these"
     confidence: float | None  # that all of the answer is right. None for a blank text
 
@@ -138,10 +138,10 @@ class Decision:
     def row_label(self, chosen: Mask) -> RowLabel:
         return self.kind.row_label(self.labels, chosen)
 
-    def answers(self, probabilities: Floats) -> list[Answer]:
+    def answers(self, probabilities: Floats) -> list[Prediction]:
         chosen, confidences = self.choose(probabilities), self.confidences(probabilities).tolist()
         return [
-            Answer(self.row_label(own) if is_sure else None, None if np.isnan(each) else each)
+            Prediction(self.row_label(own) if is_sure else None, None if np.isnan(each) else each)
             for own, is_sure, each in zip(
                 chosen, self.is_sure(probabilities), confidences, strict=True
             )

@@ -11,7 +11,7 @@ from handful import defaults
 from handful._util.sampling import check_count
 from handful.annotations import Annotation
 from handful.audits.drawing import DrawnRow, audit_priorities, draw_rows
-from handful.audits.pool import Pool
+from handful.audits.pool import HashedPool
 from handful.errors import note
 from handful.model.predictions import predict
 from handful.model.predictor import Predictor
@@ -65,7 +65,7 @@ def draw_audit(
     model: Predictor | None = None,
 ) -> list[DrawnRow]:
     """With a ``model``, the draw is stratified."""
-    pool, priorities = Pool.of({"the pool": records}, ignore), None
+    pool, priorities = HashedPool.of({"the pool": records}, ignore), None
     if model:
         found = predict(model, records, by_view=False)
         priorities = audit_priorities(found.probabilities, found.likeliest)

@@ -62,7 +62,7 @@ def score_pool(
 
 
 @dataclass(frozen=True)
-class Scorer:
+class PromptScorer:
     view: PromptView
 
     def score(self, records: Sequence[Record], *, with_features: bool) -> tuple[Floats, int]:
@@ -82,18 +82,18 @@ class Scorer:
         return torch.cat([logits, features], dim=1) if with_features else logits
 
 
-def zero_shot_scorer(lm: MaskedLM, task: Task) -> Scorer:
+def zero_shot_scorer(lm: MaskedLM, task: Task) -> PromptScorer:
     verbalizer = WordVerbalizer(manual_words(lm.tokenizer, task).words)
     assert task.prompt_set
     members = [Member(lm, verbalizer, tuple(range(len(task.prompts))))]
-    return Scorer(PromptView(task.prompt_set, members, MAX_LENGTH))
+    return PromptScorer(PromptView(task.prompt_set, members, MAX_LENGTH))
 
 
-def _load_scorer(model: Model | str, task: Task, device: str | None) -> Scorer:
+def _load_scorer(model: Model | str, task: Task, device: str | None) -> PromptScorer:
     if isinstance(model, str):
         return zero_shot_scorer(load_masked_lm(model, pick_device(device)), task)
     assert model.prompt_view
-    return Scorer(model.prompt_view)
+    return PromptScorer(model.prompt_view)
 
 
 def _score_on_worker(
@@ -101,7 +101,7 @@ def _score_on_worker(
 ) -> tuple[Floats, int]:
     own_id = (Path(model) / MANIFEST).exists() and model_id(Path(model))
 
-    def load() -> Scorer:
+    def load() -> PromptScorer:
         source = load_model(Path(model), pick_device(device)) if own_id else model
         return _load_scorer(source, task, device)
 

@@ -12,11 +12,11 @@ from pydantic import BaseModel
 
 from handful._util.parts import in_parts
 from handful.errors import HandfulError, listing, note, plural
-from handful.model.decision import Answer
+from handful.model.decision import Prediction
 from handful.model.predictor import Predictor
 from handful.records import TEXT, Label, Record, each_label, is_blank
 from handful.serving.batching import MAX_REQUEST_TEXTS, Batcher, Refusal
-from handful.serving.metrics import Metrics
+from handful.serving.metrics import Monitoring
 from handful.tables import to_records
 
 MAX_TASKS_BYTES = 200_000_000  # it sends all the tasks that are selected in one request
@@ -42,7 +42,7 @@ class _Question:
     data_key: str = TEXT
     paths: Mapping[str, list[str]] = field(default_factory=dict)  # a name -> what is stored for it
 
-    def prediction(self, answer: Answer) -> dict[str, Any]:
+    def prediction(self, answer: Prediction) -> dict[str, Any]:
         if answer.label is None or answer.label == ():
             return {"result": [], "score": 0.0 if answer.label is None else answer.confidence}
         paths = [self.paths.get(_key(label), [str(label)]) for label in each_label(answer.label)]
@@ -51,7 +51,7 @@ class _Question:
         return {"result": [names | {"value": value}], "score": answer.confidence}
 
 
-def router(batcher: Batcher, metrics: Metrics, version: str) -> APIRouter:
+def router(batcher: Batcher, metrics: Monitoring, version: str) -> APIRouter:
     routes, model = APIRouter(tags=["Label Studio"]), batcher.model
 
     @routes.get("/health")
@@ -69,7 +69,7 @@ def router(batcher: Batcher, metrics: Metrics, version: str) -> APIRouter:
 
     @routes.post("/predict")
     async def predict(request: StudioRequest) -> dict[str, list[dict[str, Any]]]:
-        answers, began = list[Answer](), time.monotonic()
+        answers, began = list[Prediction](), time.monotonic()
         try:
             question = _find_question(request.label_config, model.labels)
             for tasks in in_parts(request.tasks, MAX_REQUEST_TEXTS):
@@ -88,14 +88,16 @@ def router(batcher: Batcher, metrics: Metrics, version: str) -> APIRouter:
     return routes
 
 
-async def _answer(batcher: Batcher, metrics: Metrics, records: Sequence[Record]) -> list[Answer]:
+async def _answer(
+    batcher: Batcher, metrics: Monitoring, records: Sequence[Record]
+) -> list[Prediction]:
     decision = batcher.model.decision
     texts = {row: each for row, each in enumerate(records) if not is_blank(each, decision.ignore)}
     outputs = await batcher.outputs(list(texts.values()))
     probabilities = decision.probabilities(outputs.logits)
     metrics.count(probabilities, outputs.novelty, len(records) - len(texts))
     answers = dict(zip(texts, decision.answers(probabilities), strict=True))
-    return [answers.get(row, Answer(None, None)) for row in range(len(records))]
+    return [answers.get(row, Prediction(None, None)) for row in range(len(records))]
 
 
 def _find_question(config: str | None, labels: Sequence[Label]) -> _Question:

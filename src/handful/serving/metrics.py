@@ -15,7 +15,7 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 100)
 _SHARES = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-class Metrics:
+class Monitoring:
     def __init__(self, decision: Decision, model_id: str) -> None:
         self.registry = own = CollectorRegistry()
         self._decision = decision
@@ -55,7 +55,7 @@ class Observer:
     """Middleware that counts and times each request, and names the model in each response."""
 
     def __init__(
-        self, app: ASGIApp, metrics: Metrics, routes: Collection[str], model_id: str
+        self, app: ASGIApp, metrics: Monitoring, routes: Collection[str], model_id: str
     ) -> None:
         self._app, self._metrics, self._routes = app, metrics, routes
         self._header = (b"x-model-id", model_id.encode())

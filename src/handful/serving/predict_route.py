@@ -14,7 +14,7 @@ from handful.model.predictions import Predictions
 from handful.model.predictor import NO_NOVELTY, Outputs, Predictor
 from handful.records import Record, in_order, is_blank
 from handful.serving.batching import Batcher, Refusal, check_size
-from handful.serving.metrics import Metrics
+from handful.serving.metrics import Monitoring
 from handful.serving.truncation import cut_to_fit
 
 SHAPES = 'inputs is "text", ["text", "its pair"], or a batch such as [["one"], ["two"]].'
@@ -31,7 +31,7 @@ class PredictRequest(BaseModel, extra="forbid"):
     )
 
 
-class Prediction(BaseModel):
+class LabelScore(BaseModel):
     label: str
     score: float
     novelty: float | None = Field(None, description="The text's, from 0 to 1, if asked for.")
@@ -47,13 +47,13 @@ class Error(BaseModel):
     error_type: str
 
 
-def router(batcher: Batcher, explainer: Explainer, metrics: Metrics) -> APIRouter:
+def router(batcher: Batcher, explainer: Explainer, metrics: Monitoring) -> APIRouter:
     routes, model = APIRouter(), batcher.model
 
     @routes.post("/", include_in_schema=False)
     @routes.post(
         "/predict",
-        response_model=list[Prediction] | list[list[Prediction]],
+        response_model=list[LabelScore] | list[list[LabelScore]],
         responses={status: {"model": Error} for status in (400, 413, 422, 424, 429)},
     )
     async def predict(request: PredictRequest) -> Response:
@@ -119,7 +119,7 @@ async def _outputs(
 def _ranked(
     outputs: Outputs, decision: Decision, request: PredictRequest
 ) -> list[list[dict[str, Any]]]:
-    """For each text, a ``Prediction`` for each label."""
+    """For each text, a ``LabelScore`` for each label."""
     probabilities = decision.probabilities(outputs.logits)
     scores = decision.scores(outputs.logits) if request.raw_scores else probabilities
     cells: dict[str, list[list[Any]]] = {  # each (texts, labels)

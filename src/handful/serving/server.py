@@ -14,7 +14,7 @@ from handful.records import Examples
 from handful.serving import label_studio, predict_route
 from handful.serving.batching import MAX_REQUEST_TEXTS, MAX_WAITING_TEXTS, Batcher, Refusal
 from handful.serving.guard import Access, Guard
-from handful.serving.metrics import Metrics, Observer
+from handful.serving.metrics import Monitoring, Observer
 from handful.serving.predict_route import SHAPES, json_response
 
 
@@ -24,7 +24,7 @@ def create_app(
     """Explanations quote the rows of ``labelled``."""
     app = FastAPI(title="handful", version=handful.__version__, redoc_url=None)
     batcher, names = Batcher(model), list(map(str, model.labels))
-    metrics = Metrics(model.decision, model_id)
+    metrics = Monitoring(model.decision, model_id)
     metrics.waiting.set_function(lambda: batcher.n_waiting)
     app.include_router(predict_route.router(batcher, Explainer(model, labelled), metrics))
     app.include_router(

@@ -21,7 +21,7 @@ _MAX_TEST_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Data:
+class TaskRows:
     spec: TaskSpec
     pool: Examples
     test: Examples
@@ -57,7 +57,7 @@ def _read_rows(path: Path, task: Task, like: Hints) -> Examples:
     )
 
 
-def load_data(spec: TaskSpec, study: Study) -> Data:
+def load_data(spec: TaskSpec, study: Study) -> TaskRows:
     if not spec.pool.exists():
         raise HandfulError(
             f"The task {spec.name!r} has no pool at {spec.pool}. Give the data's folder with "
@@ -66,11 +66,11 @@ def load_data(spec: TaskSpec, study: Study) -> Data:
     pool = _read_rows(spec.pool, spec.task, {})
     pool, generator = _not_ignored(pool, spec.task), random.Random(study.file.seed)
     if spec.test:
-        test = Data(spec, pool, pool).read(spec.test)
+        test = TaskRows(spec, pool, pool).read(spec.test)
         n_rows = len(test.labels)
         rows = generator.sample(range(n_rows), min(study.file.test_rows or n_rows, n_rows))
-        return Data(spec, pool, test.take(sorted(rows)))
-    return Data(spec, *_split(pool, study.file.test_rows, generator))
+        return TaskRows(spec, pool, test.take(sorted(rows)))
+    return TaskRows(spec, *_split(pool, study.file.test_rows, generator))
 
 
 def _not_ignored(rows: Examples, task: Task) -> Examples:

@@ -8,7 +8,7 @@ from itertools import product
 from handful._util.sampling import draw_candidates
 from handful.defaults import MAX_CANDIDATES
 from handful.records import Examples, Record
-from handful.study.data import Data
+from handful.study.data import TaskRows
 from handful.study.ledger import digest
 from handful.study.sets import TrainingSet
 from handful.study.spec import Method, Study, is_blended
@@ -74,7 +74,7 @@ class Job:
         return n_numbers * settings.runs * n_apart
 
 
-def cells_of(study: Study, data: Data, training_sets: Iterable[TrainingSet]) -> Iterator[Cell]:
+def cells_of(study: Study, data: TaskRows, training_sets: Iterable[TrainingSet]) -> Iterator[Cell]:
     methods = [(method, *_settle(method, data)) for method in study.methods]
     seed = study.file.seed
     unlabelled = draw_candidates(data.pool.records, MAX_CANDIDATES, seed, data.test.records).records
@@ -97,7 +97,7 @@ def jobs_of(cells: Iterable[Cell]) -> list[Job]:
     return list(jobs.values())
 
 
-def _settle(method: Method, data: Data) -> tuple[Task, Settings]:
+def _settle(method: Method, data: TaskRows) -> tuple[Task, Settings]:
     task = method.tasks[data.spec.name]
     if is_blended(method.settings):
         task, n_fields = data.with_labels(task), len(data.test.records[0])

@@ -17,7 +17,7 @@ from handful.selection import measures
 from handful.selection.selector import choose
 from handful.selection.signals import Signals
 from handful.selection.strategies import RANDOM
-from handful.study.data import Data
+from handful.study.data import TaskRows
 from handful.study.ledger import Ledger, digest
 from handful.study.spec import SetsSpec, Study
 
@@ -39,7 +39,7 @@ class SetMaker:
     """Makes one task's sets. Strategies share the pool's scores, which are kept in ``work``."""
 
     study: Study
-    data: Data
+    data: TaskRows
     ledger: Ledger
     work: Path
     device: str | None

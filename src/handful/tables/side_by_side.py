@@ -32,7 +32,7 @@ _FILLERS = {"na", "n/a", "nan", "null", "0", "99", "-99"}
 _CHOICE = re.compile(r".*\(choice=(.+)\)")  # REDCap's heading
 
 
-def key_of(cell: Cell) -> str:
+def cell_key(cell: Cell) -> str:
     return _key(cell) if isinstance(cell, str | int | None) else _key.__wrapped__(cell)
 
 
@@ -101,7 +101,7 @@ def label_of(table: Table, path: str) -> str:
 def _keys_of(table: Table, columns: Sequence[str]) -> Callable[[Row], Keys]:
     """SurveyMonkey ticks a column with its own name."""
     cells = [(cell_at(table.columns, c), label_key(label_of(table, c))) for c in columns]
-    return lambda row: [TICK if (key := key_of(cell(row))) == own else key for cell, own in cells]
+    return lambda row: [TICK if (key := cell_key(cell(row))) == own else key for cell, own in cells]
 
 
 def _marks(rows: Sequence[Keys]) -> dict[str, str]:
@@ -145,14 +145,14 @@ def read_names(
     A filler takes the place of every empty cell, and no name comes after it.
     """
     cells = [cell_at(table.columns, column) for column in columns]
-    rows = {tuple(key_of(cell(row)) for cell in cells) for row in table.rows()}
+    rows = {tuple(cell_key(cell(row)) for cell in cells) for row in table.rows()}
     rows = set(filter(any, rows))
     repeated = {a for row in rows for a, b in pairwise(row) if a == b} - {row[0] for row in rows}
     followed = {a for row in rows for a, b in pairwise(row) if a != b}
     fillers = {row[-1] for row in rows} & (_FILLERS | repeated) - followed - set(known)
     if not all(map(all, rows)):
         fillers = set()
-    return lambda row: tuple(None if key_of(c(row)) in fillers else c(row) for c in cells)
+    return lambda row: tuple(None if cell_key(c(row)) in fillers else c(row) for c in cells)
 
 
 def are_one_list(table: Table, columns: Sequence[str]) -> bool:
@@ -160,7 +160,7 @@ def are_one_list(table: Table, columns: Sequence[str]) -> bool:
 
     Two annotators often agree on a row, and two levels of a hierarchy share no names.
     """
-    rows = [list(map(key_of, row)) for row in map(read_names(table, columns), table.sample)]
+    rows = [list(map(cell_key, row)) for row in map(read_names(table, columns), table.sample)]
     filled = [names for column in zip(*rows, strict=True) if (names := set(column) - {""})]
     has_twice = any(len(set(row) - {""}) < len(list(filter(None, row))) for row in rows)
     return len(filled) < 2 or not (has_twice or filled[0].isdisjoint(filled[1]))

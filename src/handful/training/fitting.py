@@ -28,8 +28,8 @@ from handful.training.pool import decision_shares, pool_shares, sample_pool
 from handful.training.prompting import PromptLearner
 from handful.training.recipes import Settings, settle
 from handful.training.review import UNCHECKED, advise_definitions, review, review_names
-from handful.training.student import Student
-from handful.training.weak import Source, WeakLearner
+from handful.training.student import HeadStudent
+from handful.training.weak import CheapLabels, WeakLearner
 
 LEARNERS: list[type[Learner]] = [EntailmentLearner, WeakLearner, PromptLearner]
 """Beside the head. A view that needs the head's logits comes first."""
@@ -76,7 +76,7 @@ def fit(
     )
     if weak and not examples.records:  # nothing could weigh its guesses against theirs
         settings = replace(settings, entailment=None)
-    sources = [Source.of(each, task) for each in weak]
+    sources = [CheapLabels.of(each, task) for each in weak]
     plan = Plan(task, settings, english, pick_device(device), seed, texts, sources, work)
     features = load_features(plan)
     if weak and not features:
@@ -146,7 +146,7 @@ def _taught(
     teachers = [each for each in others if each.teaches]
     if not teachers and len(data.pool) < len(data.records):
         return [head.untaught, *others]
-    student = Student(head, teachers, shares)
+    student = HeadStudent(head, teachers, shares)
     if any(each.view for each in teachers):
         if (shortfall := student.shortfall()) <= settings.max_shortfall:
             note("The head keeps up with its teachers, so the model does without them.")

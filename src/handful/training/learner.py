@@ -16,7 +16,7 @@ from handful.training.recipes import Settings
 
 if TYPE_CHECKING:
     from handful.training.head import Head
-    from handful.training.weak import Source
+    from handful.training.weak import CheapLabels
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Plan:
     device: torch.device
     seed: int
     texts: Sequence[Record] = ()  # like those to come: the pool's, or else the labelled ones
-    weak: Sequence["Source"] = ()
+    weak: Sequence["CheapLabels"] = ()
     work: Path | None = None  # where finished work is kept, for a repeated call to reuse
 
 

@@ -20,7 +20,7 @@ _OWN_WEIGHT, _TAUGHT_WEIGHT = 0.1, 0.3
 _GUESS_WEIGHT = 1e-3  # for the first kind, if the head has only the labels' names to go by
 
 
-class Student:
+class HeadStudent:
     """Each fold repeats the lessons without its own rows, so the estimate is the student's."""
 
     def __init__(self, head: Head, teachers: Sequence[Fitted], shares: Floats) -> None:

@@ -25,7 +25,7 @@ _MIN_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class CheapLabels:
     name: str
     answers: dict[tuple[str, ...], Floats]  # by ``copy_key``: a chance for each class
     records: Sequence[Record]  # that have one
@@ -81,7 +81,7 @@ class Source:
 
 @dataclass(frozen=True)
 class WeakLearner(Learner):
-    sources: Sequence[Source]
+    sources: Sequence[CheapLabels]
 
     @classmethod
     def prepare(cls, plan: Plan) -> Self | None:
@@ -95,7 +95,7 @@ class WeakLearner(Learner):
         return fits
 
 
-def _fit(source: Source, data: Data, head: Head) -> Fitted | None:
+def _fit(source: CheapLabels, data: Data, head: Head) -> Fitted | None:
     answers = source.on(data.pool, len(data.task.labels))
     rows = np.flatnonzero(~np.isnan(answers[:, 0]))
     if len(rows) < _MIN_ROWS:

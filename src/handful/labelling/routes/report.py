@@ -113,7 +113,7 @@ def download_sheet(
     project: Trained, kind: Literal["xlsx", "csv"], file: int = 0, cautious: bool = False
 ) -> Response:
     own = _file(project, file)
-    write = partial(coded.write_sheet, project, own, cautious=cautious)
+    write = partial(coded.write_coded, project, own, cautious=cautious)
     return as_download(project, _name(own, f"coded{'-sure-only' * cautious}.{kind}"), write)
 
 

@@ -24,9 +24,9 @@ from handful.tables.readers.workbook import is_workbook, open_book, read_workboo
 from handful.tables.source import Source
 from handful.tables.table import Table
 
-Reader = Callable[[Source], Table]
+ReadTable = Callable[[Source], Table]
 
-TEXT_READERS: dict[str, Reader] = {
+TEXT_READERS: dict[str, ReadTable] = {
     "csv": read_delimited,
     "tsv": read_delimited,
     "json": read_json,
@@ -34,7 +34,7 @@ TEXT_READERS: dict[str, Reader] = {
     "text": read_lines,
     "fasttext": read_fasttext,
 }
-_BY_MAGIC: dict[bytes, Reader] = {
+_BY_MAGIC: dict[bytes, ReadTable] = {
     b"PAR1": read_parquet,
     b"$FL2": read_spss,
     b"$FL3": read_spss,
@@ -121,6 +121,6 @@ def _text_format(source: Source) -> str:
         return "fasttext"
     if tabular:
         return "csv"
-    trial = find_dialect(source, tabular=False)
-    headed = bool(trial.rows) and count_known_names(trial.rows[0]) > 0
-    return "csv" if headed or trial.dialect.separator != NO_SEPARATOR else "text"
+    attempt = find_dialect(source, tabular=False)
+    headed = bool(attempt.rows) and count_known_names(attempt.rows[0]) > 0
+    return "csv" if headed or attempt.dialect.separator != NO_SEPARATOR else "text"

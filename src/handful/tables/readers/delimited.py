@@ -7,7 +7,7 @@ from functools import cached_property
 from handful.errors import listing, warn
 from handful.tables import limits
 from handful.tables.cells import NumberedRow, filled_texts, is_categorical
-from handful.tables.readers.dialect import Trial, find_dialect
+from handful.tables.readers.dialect import Attempt, find_dialect
 from handful.tables.readers.grid import Grid
 from handful.tables.readers.splitting import NO_SEPARATOR, Splitter, split_leniently
 from handful.tables.source import Source
@@ -17,20 +17,20 @@ _CODE = re.compile(r"(?=.*\d)[\w.:/-]{1,40}")
 
 
 def read_delimited(source: Source) -> Table:
-    trial = find_dialect(source, tabular=True)
-    separator = None if trial.dialect.separator == NO_SEPARATOR else trial.dialect.separator
-    details = {"encoding": source.encoding, "separator": separator, "quote": trial.dialect.quote}
-    grid = Grid(_Records(source, trial), source, delimited=True)
+    attempt = find_dialect(source, tabular=True)
+    separator = None if attempt.dialect.separator == NO_SEPARATOR else attempt.dialect.separator
+    details = {"encoding": source.encoding, "separator": separator, "quote": attempt.dialect.quote}
+    grid = Grid(_Records(source, attempt), source, delimited=True)
     return grid.table("tsv" if separator == "\t" else "csv", "line", details)
 
 
 class _Records:
     """Passes over the file. Stray quotes are reported after the first whole one."""
 
-    def __init__(self, source: Source, trial: Trial) -> None:
-        self._source, self._dialect, self._width = source, trial.dialect, trial.width
+    def __init__(self, source: Source, attempt: Attempt) -> None:
+        self._source, self._dialect, self._width = source, attempt.dialect, attempt.width
         self._warned = False
-        self._sample = [cells for cells in trial.rows if len(cells) == self._width][1:]
+        self._sample = [cells for cells in attempt.rows if len(cells) == self._width][1:]
 
     def __call__(self) -> Iterator[NumberedRow]:
         is_swallowing = None if self._source.options.quote else self._is_swallowing

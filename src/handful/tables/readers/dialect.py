@@ -21,7 +21,7 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": "
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     """The first lines as one dialect reads them."""
 
     dialect: Dialect
@@ -29,7 +29,7 @@ class Trial:
     n_repaired: int
 
     @classmethod
-    def of(cls, lines: Sequence[str], dialect: Dialect) -> "Trial":
+    def of(cls, lines: Sequence[str], dialect: Dialect) -> "Attempt":
         splitter = Splitter(lines, dialect)
         rows = [cells for _, cells in splitter if "".join(cells).strip()]
         return cls(dialect, rows, len(splitter.repaired))
@@ -67,7 +67,7 @@ class Trial:
         return max((count for i, count in counts if i == 0 or count > 1), default=0)
 
 
-def find_dialect(source: Source, *, tabular: bool) -> Trial:
+def find_dialect(source: Source, *, tabular: bool) -> Attempt:
     """The best reading of the first lines. With one column, its separator is ``NO_SEPARATOR``.
 
     ``tabular`` says that the file's name promises a table, so that less evidence is needed.
@@ -79,11 +79,11 @@ def find_dialect(source: Source, *, tabular: bool) -> Trial:
     if declared.lower().startswith("sep=") and len(declared) <= 5:
         return _best_quoting(lines, declared[4:] or "\t", quote)
     text = "".join(lines)
-    trials = [_best_quoting(lines, mark, quote) for mark in _SEPARATORS if mark in text]
-    tables = [trial for trial in trials if _is_table(trial, tabular)]
+    attempts = [_best_quoting(lines, mark, quote) for mark in _SEPARATORS if mark in text]
+    tables = [attempt for attempt in attempts if _is_table(attempt, tabular)]
     if not tables:
         return _best_quoting(lines, NO_SEPARATOR, quote)
-    return max(tables, key=lambda trial: (trial.n_names, -trial.n_faults / len(trial.rows)))
+    return max(tables, key=lambda attempt: (attempt.n_names, -attempt.n_faults / len(attempt.rows)))
 
 
 def _first_lines(source: Source) -> list[str]:
@@ -106,17 +106,17 @@ def _character(given: str, flag: str) -> str:
     return character
 
 
-def _best_quoting(lines: Sequence[str], separator: str, given_quote: str | None) -> Trial:
+def _best_quoting(lines: Sequence[str], separator: str, given_quote: str | None) -> Attempt:
     text = "".join(lines)
     dialects = [Dialect(separator, quote) for quote in _quotes(lines, separator, given_quote)]
     if separator not in "\t " and f"{separator} " in text:
         dialects += [replace(dialect, padded=True) for dialect in dialects]
     dialects += [replace(d, backslash=True) for d in dialects if d.quote and f"\\{d.quote}" in text]
-    trials = [Trial.of(lines, dialect) for dialect in dialects]
-    best = min(trials, key=lambda trial: trial.n_faults)
+    attempts = [Attempt.of(lines, dialect) for dialect in dialects]
+    best = min(attempts, key=lambda attempt: attempt.n_faults)
     # An unusual dialect must mend most of the faults, not dodge a few by chance.
-    if 2 * best.n_faults >= trials[0].n_faults:
-        best = trials[0]
+    if 2 * best.n_faults >= attempts[0].n_faults:
+        best = attempts[0]
     padded = [[cell.startswith(" ") for cell in cells[1:] if cell] for cells in best.split_rows]
     if (
         padded
@@ -124,7 +124,7 @@ def _best_quoting(lines: Sequence[str], separator: str, given_quote: str | None)
         and 2 * sum(map(all, padded[1:])) > len(padded)
         and separator != " "
     ):
-        return Trial.of(lines, replace(best.dialect, padded=True))
+        return Attempt.of(lines, replace(best.dialect, padded=True))
     return best
 
 
@@ -150,22 +150,22 @@ def _quotes(lines: Sequence[str], separator: str, given: str | None) -> list[str
     return ['"']
 
 
-def _is_table(trial: Trial, tabular: bool) -> bool:
+def _is_table(attempt: Attempt, tabular: bool) -> bool:
     """Whether the separator parts columns, rather than clauses."""
-    rows, separator = trial.split_rows, trial.dialect.separator
+    rows, separator = attempt.split_rows, attempt.dialect.separator
     if not rows:
         return False
-    if trial.n_names > 1 or (trial.n_names and rows[0] is trial.rows[0]):
+    if attempt.n_names > 1 or (attempt.n_names and rows[0] is attempt.rows[0]):
         return True
-    if len(trial.rows[0]) == 1 and count_known_names(trial.rows[0]) and not trial.n_names:
-        return trial.n_faults == 1 and len(rows) > 2 and trial.is_tight  # under a title
+    if len(attempt.rows[0]) == 1 and count_known_names(attempt.rows[0]) and not attempt.n_names:
+        return attempt.n_faults == 1 and len(rows) > 2 and attempt.is_tight  # under a title
     edges = [filled_texts(rows, 0), filled_texts([cells[-1:] for cells in rows], 0)]
     labelled = any(is_categorical(edge) or all(map(is_figure, edge[1:] or ["-"])) for edge in edges)
-    n_titles = min(trial.rows.index(rows[0]), len(rows) // 3)
-    share = len(rows) / (len(trial.rows) - n_titles)
+    n_titles = min(attempt.rows.index(rows[0]), len(rows) // 3)
+    share = len(rows) / (len(attempt.rows) - n_titles)
     if separator == "\t":
         return share > 0.6 or (labelled and len(rows) > 2)
     if not tabular:
-        regular = share > 0.9 and trial.n_faults - n_titles <= 0.2 * len(rows)
-        return regular and trial.is_tight and (labelled or len(rows) > 2)
-    return share > 0.6 and (labelled or trial.is_tight)
+        regular = share > 0.9 and attempt.n_faults - n_titles <= 0.2 * len(rows)
+        return regular and attempt.is_tight and (labelled or len(rows) > 2)
+    return share > 0.6 and (labelled or attempt.is_tight)
