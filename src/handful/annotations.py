@@ -129,7 +129,7 @@ def as_examples(annotations: Iterable[Annotation], fields: Mapping[str, Sequence
 
 
 def labels_by_text(annotations: Iterable[Annotation]) -> dict[tuple[str, ...], RowLabel]:
-    """The same answers, by ``copy_key``."""
+    """Each text's resolved label, keyed by ``copy_key``."""
     found = as_examples(annotations, {})
     return dict(zip(map(copy_key, found.records), found.labels, strict=True))
 

@@ -169,7 +169,7 @@ class Classifier(Predicting, ClassifierMixin, TransformerMixin, BaseEstimator): 
         return np.array([f"probability_{x}" for x in self._predictor().labels], dtype=object)
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn, where ``settings__runs=2`` changes one setting."""
+        """Set parameters as in scikit-learn. ``settings__runs=2`` changes one setting."""
         nested = [name for name in params if name.startswith("settings__")]
         changes = {name.removeprefix("settings__"): params.pop(name) for name in nested}
         super().set_params(**params)
@@ -292,6 +292,6 @@ def _usable(given: Sequence[Annotation], ignore: Sequence[str]) -> list[Annotati
 
 
 def _whereabouts(answer: Annotation) -> dict[str, Any]:
-    """By which the user finds a row again."""
+    """What lets the user find a training row again."""
     in_file = {"place": answer.place, "text": as_line(answer.record)} if answer.source else {}
     return {"row": answer.row, **in_file}

@@ -53,7 +53,7 @@ def command_line(*words: object) -> str:
 
 
 def _quote_on_windows(word: str) -> str:
-    """In double quotes, unless PowerShell or Git Bash would expand it there, as "under $50"."""
+    """Put ``word`` in double quotes or, if the shell would expand "$50" there, in single ones."""
     if re.fullmatch(r"[\w./\\:=+-]+", word):
         return word
     if re.search(r'[$`"“”„]|%.*%', word):

@@ -87,7 +87,7 @@ def indicators(answers: Sequence[RowLabel | None], labels: Sequence[Label]) -> M
 
 
 def same_labels(first: RowLabel | None, second: RowLabel | None) -> bool:
-    """In any order. A missing answer agrees with none, not even with another missing one."""
+    """Whether two answers have the same labels, in any order. None agrees with nothing."""
     return None not in (first, second) and {*labels_of([first])} == {*labels_of([second])}
 
 

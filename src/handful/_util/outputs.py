@@ -98,7 +98,7 @@ def claim(
 def claim_output(
     output: str | Path | None, *, force: bool, inputs: Names, also_read: Names = ()
 ) -> AbstractContextManager[None]:
-    """The same for a file that may be standard output, or not wanted."""
+    """``claim`` a file, unless the output is standard output or is not wanted."""
     if output is None or output == STANDARD_STREAM:
         return nullcontext()
     return claim(Path(output), force=force, inputs=inputs, also_read=also_read)
@@ -133,7 +133,7 @@ def _check_apart(target: Path, sources: Sequence[Path]) -> None:
 
 
 def _is_within(path: Path, other: Path) -> bool:
-    """By identity, which sees through links and through names that differ in case."""
+    """Whether ``path`` is or lies in ``other``, even through a link or in another case."""
     # A link counts both where it lies and where it leads.
     places = (_real(path), *_real(path).parents, _real(path.parent) if path.is_symlink() else path)
     return other.exists() and any(place.exists() and place.samefile(other) for place in places)

@@ -15,7 +15,7 @@ _SPARE_TEXTS = 10_000  # held beyond the limit, so that a text's copies can add 
 
 @dataclass(frozen=True)
 class Candidates:
-    """In random order, so that any prefix is a random sample too."""
+    """A sample of distinct texts. Its order is random, so any prefix is a random sample too."""
 
     positions: list[int]
     records: list[Record]

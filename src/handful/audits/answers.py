@@ -84,10 +84,11 @@ def _identify_by_text(
     earlier: dict[tuple[str, ...], dict[Hashable, None]],
     identities: dict[int, Hashable],
 ) -> None:
-    """For a source with no row numbers, where a much-repeated text could be any of its copies.
+    """Decide which rows of a source without row numbers are rows of earlier sources.
 
-    Its rare texts show how much of it earlier sources hold: all, if it is a second coder's, and
-    none, if it extends them. That share of a repeated text's rows is taken for earlier rows.
+    A text that occurs once is the same row wherever it occurs. "No comment" could be any of its
+    copies, so the unique texts decide: if 60% of those are in earlier sources, 6 of 10 "No comment"
+    are taken for earlier rows. A second coder's sheet overlaps wholly, an extension not at all.
     """
     copies = defaultdict[tuple[str, ...], list[int]](list)
     for at, key in keys.items():

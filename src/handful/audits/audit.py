@@ -32,7 +32,7 @@ class Audit:
         labels: Sequence[RowLabel | None],
         chances: Sequence[float] | float,
     ) -> Self:
-        """From a draw that the caller has made. Rows with equal chances form a stratum."""
+        """The audit for a draw that the caller has made. Rows with equal chances form a stratum."""
         own = np.broadcast_to(np.asarray(chances, float), len(rows))
         strata = np.unique(own, return_inverse=True)[1]
         return cls(np.array(rows, int), list(labels), own, strata, [""] * len(rows))

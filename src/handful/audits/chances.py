@@ -13,7 +13,7 @@ class Weighed(NamedTuple):
 
 
 def weigh(rows: Sequence[Mapping[Draw, Drawn]]) -> list[Weighed]:
-    """For rows that all come from the same rows of a pool, each with the draws that took it.
+    """Each row's weight and stratum, given the draws that took it from one part of a pool.
 
     Plain draws together are one larger plain draw, and so are draws from the same strata. Other
     draws each give an estimate of their own, in which the rows of earlier draws count as known

@@ -18,9 +18,10 @@ _MAX_MISSING = 0.2
 
 
 def has_too_many(marked: Mask, audit: Audit) -> bool:
-    """Whether more of the audit's rows are ``marked`` than its draw explains.
+    """Whether more of the audit's rows are ``marked`` than a random draw explains.
 
-    A random sample has its fair part of the training texts, which the pool has too.
+    If 5% of the pool was trained on, about 10 of 200 drawn rows were too, and 30 is too many. The
+    test is hypergeometric, at the 1% level.
     """
     from scipy.stats import hypergeom
 
@@ -41,7 +42,11 @@ class Later(NamedTuple):
 
 
 def find_later(audit: Audit, is_known: Mask, seen: Mask) -> Later:
-    """Such rows show by being missing from the audit, which has its fair part of earlier ones."""
+    """Find the rows that were labelled after the draw, by their absence from the audit.
+
+    If 10% of the pool is labelled, so should 10% of the audit be. If only 2% is, four fifths of
+    those labels came later.
+    """
     from scipy.stats import hypergeom
 
     def part_missing(marked: Mask) -> float:

@@ -127,7 +127,11 @@ def _strata(priorities: Floats, most: int) -> Indices:
 def _allocate(
     n: int, sizes: Sequence[int], rates: Sequence[float], taken: Sequence[int]
 ) -> list[int]:
-    """How many of each part's ``sizes`` free rows to draw: each goes to the one furthest behind."""
+    """Share ``n`` draws among parts that have ``sizes`` free rows and ``taken`` drawn ones.
+
+    Each part first gets two. Each further draw goes to the part with the lowest (drawn + 0.5) /
+    (rate * rows), so that a part's chance ends up in proportion to its rate.
+    """
     turns = (
         (count >= _MIN_ROWS_A_STRATUM, (count + 0.5) / (rate * (size + before)), part)
         for part, (size, rate, before) in enumerate(zip(sizes, rates, taken, strict=True))

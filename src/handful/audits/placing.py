@@ -49,7 +49,7 @@ def place(pool: HashedPool, rows: Sequence[AuditRow]) -> Placement:
 
 
 class _Finder:
-    """For the answers of one draw, or of one sample that has no record."""
+    """Finds in the pool the answers of one draw, or of one sample that has no record."""
 
     def __init__(self, pool: HashedPool, answers: Sequence[Annotation]) -> None:
         self._pool, self._answers = pool, answers
@@ -74,7 +74,7 @@ class _Finder:
         return float(np.isin(self._keys, keys).mean()), float(np.mean(in_place))
 
     def frame_of(self, draw: Draw) -> range:
-        """By its fingerprint or, if a few texts have been edited since, by its size."""
+        """The rows that ``draw`` was made from, by their fingerprint or else by their number."""
         if frame := self._pool.find(draw.pool, draw.rows):
             return frame
         filled = self._pool.filled_in(self._home)

@@ -96,7 +96,7 @@ def fast_products() -> Iterator[None]:
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    """Without these instructions, torch multiplies integers more slowly than floats."""
+    """Whether the CPU has VNNI, without which torch multiplies integers slower than floats."""
     return device.type == "cpu" and _cpu_has("avx512_vnni")
 
 

@@ -69,7 +69,7 @@ def public_name(name: str) -> str:
 
 
 def shareable_name(name: str) -> str:
-    """The same, but a folder's cannot be taken for a name on the Hub."""
+    """``public_name``, with "./" before a folder's so that it is not taken for a Hub name."""
     return name if _is_hub_name(name) else f"./{public_name(name)}"
 
 

@@ -70,7 +70,7 @@ class Reader(Frozen[str]):
         whole_text: bool = True,
         int8: bool = True,
     ) -> Self:
-        """Its middle layers, and its embedding as sentence-transformers would compute it."""
+        """A reader of its middle layers, and of its embedding as sentence-transformers gives it."""
         model, tokenizer = _load(AutoModel, name, device)
         folder = locate(name)
         try:

@@ -98,7 +98,7 @@ def ask(
 
 
 def _rows_to_ask(texts: Texts, limit: int | None, seed: int, task: Task) -> dict[int, Record]:
-    """By position. All texts come with their copies and blanks, so that a sheet stays whole."""
+    """A sample, by position. If that has every text, it has the copies and blank rows too."""
     (name,), sample = texts.parts, draw_candidates(texts, limit, seed, ignore=task.ignore)
     if not sample.records:
         raise HandfulError(f"{name} has no text to ask about. Check --text-column.")

@@ -72,7 +72,7 @@ def label(
 
 
 def _open_in_browser(address: str, file: Path) -> None:
-    """By way of a private file, since other users can read a browser's command line."""
+    """Open a private file that redirects there, since others can read a command line."""
     file.touch(0o600)
     file.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">\n')
     threading.Thread(target=webbrowser.open, args=(file.as_uri(),), daemon=True).start()

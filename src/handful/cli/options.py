@@ -107,6 +107,6 @@ def split_settings(assignments: list[str] | None) -> dict[str, str]:
 
 
 def given_flags(**flags: object) -> list[object]:
-    """Those that have a value, as the words of a command to suggest."""
+    """The flags that have a value, as the words of a command to suggest."""
     given = {name.replace("_", "-"): value for name, value in flags.items() if value is not None}
     return [word for name, value in given.items() for word in (f"--{name}", value)]

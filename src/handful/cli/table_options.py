@@ -73,19 +73,19 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def open_files(files: Sequence[str] | None, options: ReadOptions) -> list[Table] | None:
-    """As Python's functions take them: None if there are none."""
+    """The files as tables, or None if there are none, which is how Python is told so."""
     return [open_table(file, options) for file in files] if files else None
 
 
 def open_pool(file: str, options: ReadOptions) -> Table:
-    """``--label-column`` is for the command's other files."""
+    """Open a file of texts without ``--label-column``, which is meant for the labelled files."""
     return open_table(file, replace(options, label_column=None))
 
 
 def task_of(
     file: Path | None, options: ReadOptions, prompts: str | None = None, labels: str | None = None
 ) -> Task:
-    """From ``--task``, ``--prompts``, ``--labels`` and ``--multi-label``."""
+    """The task that ``--task``, ``--prompts``, ``--labels`` and ``--multi-label`` describe."""
     task = read_task(file).with_prompts(prompts).with_labels(split_labels(labels))
     return task.with_multi_label(options.multi_label)
 

@@ -164,7 +164,7 @@ class Coder:
     def _predictions(
         self, table: Table, fields: Fields, job: Path | None, advance: Advance
     ) -> Iterator[Predictions]:
-        """A chunk at a time. Those that an earlier run kept in ``job`` are not made again."""
+        """The predictions, a chunk at a time. Those kept in ``job`` are not made again."""
         journal = Journal(job / "predictions", self.model, table.count()) if job else None
         if n_done := journal.n_rows if journal else 0:
             note(f"Reusing the predictions for the first {plural(n_done, 'row')}.")
@@ -181,7 +181,7 @@ class Coder:
     def _because(
         self, table: Table, fields: Fields, job: Path | None, advance: Advance
     ) -> Iterator[str | None]:
-        """The same for the cells of ``because``, a row at a time."""
+        """The cells of ``because``, a row at a time. Those kept in ``job`` are not made again."""
 
         def after(n_done: int) -> Iterator[str | None]:
             advance(n_done)

@@ -18,7 +18,7 @@ TEXTS_AT_ONCE = 16  # each becomes up to 24 texts to predict
 
 @dataclass(frozen=True)
 class Explanation:
-    """Of the likeliest answer, be it sure enough to stand or not. A blank text's is empty."""
+    """Why a text gets its likeliest answer, even one too unsure to stand. Empty if blank."""
 
     because: list[str]  # words of the text, the strongest first
     similar: list[Similar] | None  # the closest first. None if no labelled rows were given
@@ -54,7 +54,7 @@ class Explainer:
         return explanations
 
     def similar_columns(self, records: Sequence[Record], found: Predictions) -> Columns:
-        """For a sheet, if there are labelled rows: the closest one, and what it was given.
+        """A sheet's columns for the closest labelled row and its label, if there are such rows.
 
         No name has the word "label", so that a later reading cannot take it for the row's own.
         """

@@ -60,7 +60,7 @@ class LabelledIndex:
         return [Similar(records[x], labels[x], round(float(similarities[x]), 3)) for x in best]
 
     def _tf_idf(self, counts: Counter[str]) -> dict[str, float]:
-        """At unit length."""
+        """Each n-gram's weight, scaled so that together they have length 1."""
         weights = {}
         for ngram, count in counts.items():
             rarity = math.log((1 + len(self._keys)) / (1 + self._n_rows_with[ngram])) + 1

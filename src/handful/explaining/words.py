@@ -142,7 +142,7 @@ def _without(record: Record, words: Sequence[_Word]) -> Record:
 
 
 def _joined(spans: Sequence[_Span]) -> list[_Span]:
-    """With the pieces that overlap made one, in the place of the strongest."""
+    """Merge spans that overlap. The merged one takes the place of the strongest."""
     result: list[_Span] = []
     for span in spans:
         others = [x for x in result if x.field == span.field]

@@ -24,7 +24,7 @@ def distil_novelty(
     seen: Mask,
     n_checked: int,
 ) -> Novelty | None:
-    """From the classes that the teacher chose for each row, and how novel it found the row.
+    """Fit the student's novelty to the teacher's ``chosen`` classes and novelty of each row.
 
     The student has not learned from the first ``n_checked`` rows. On those it gets the teacher's
     spread of novelty, so a pool's own novel texts do not come to pass for ordinary ones.

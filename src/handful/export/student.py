@@ -123,7 +123,7 @@ class Student:
         return np.asarray(torch.cat(parts).double().numpy()[np.argsort(order)])
 
     def save(self, folder: Path) -> None:
-        """With a tokenizer that cuts and reads texts as in training."""
+        """Write the model, and a tokenizer that cuts and reads texts as in training."""
         self.tokenizer.model_max_length = self.max_length
         self.tokenizer.split_special_tokens = self.tokenizer.init_kwargs["split_special_tokens"] = (
             True

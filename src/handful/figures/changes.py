@@ -76,9 +76,11 @@ def _interval(first: ShareEstimate, second: ShareEstimate, z: float) -> Floats:
 
 
 def _reach(estimate: ShareEstimate, z: float) -> tuple[Floats, Floats]:
-    """A share's ends, and their margins for both the audit's chance and that of who wrote in.
+    """A share's low and high end, and the margin beyond each.
 
-    Even a full count differs from month to month by the latter, which is no real change.
+    A margin is the root of the sum of two squares: the audit's sampling error, and Wilson's margin
+    for the group's own size. The second is there because even a full count of 200 letters differs
+    from month to month by chance.
     """
     assert estimate.evidence
     ends = estimate.evidence.of_all(estimate.evidence.ends)

@@ -46,7 +46,7 @@ class AuditEvidence:
 
 @dataclass(frozen=True, eq=False)
 class ShareEstimate:
-    """For a pool, or for one of its groups."""
+    """Each label's share of a pool, or of one of its groups."""
 
     shares: Floats
     rows: int
@@ -78,7 +78,7 @@ class AnswerCounter:
 
 
 class Corrector:
-    """For the open rows, takes the model's mean probability plus its mean error on the audit."""
+    """Estimates the open rows' share as the model's mean probability plus its mean audit error."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class Corrector:
         return np.stack([has, has + weights[rows].sum() - audited.sum() - weights[others].sum()])
 
     def _size(self, shares: Floats, errors: Floats, audit: Audit, weights: Floats) -> Floats:
-        """As many plain rows as would give the same variance.
+        """The effective sample size: how many rows of a plain audit would be as precise.
 
         A row that stands for w rows adds w(w - 1) times its squared error. An audit may by chance
         hold no miss, or no false alarm, so one more of each is counted.

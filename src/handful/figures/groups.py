@@ -17,7 +17,7 @@ JOINT = " / "
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """By one column, or by several as a cross-table, whose cells are named "North / 2026-01"."""
+    """Each row's group, by one column or by several. A cross-table's are "North / 2026-01"."""
 
     cells: list[tuple[str, ...]]  # sorted
     codes: Indices  # each row's place in ``cells``
@@ -55,7 +55,7 @@ class Grouping:
 
 
 def _ranks(groups: Groups) -> dict[str, int]:
-    """By name. Periods that are not named as months, such as files, keep the order of the rows."""
+    """Each group's place in order: by name, or as they occur for periods such as files."""
     names = [name for name in dict.fromkeys(groups.names) if name != NO_GROUP]
     if not groups.are_months or all(re.fullmatch(r"\d{4}-\d\d", name) for name in names):
         names.sort()

@@ -87,7 +87,7 @@ def shares_of_pool(
 def _known(
     pool: HashedPool, labelled: Sequence[Annotation], audited: Sequence[Annotation]
 ) -> list[RowLabel | None] | None:
-    """A file's row that is given as part of the audit too counts as that alone."""
+    """Each pool row's label in ``labelled``. A file's row that is in the audit is left to that."""
     places = {each.place for each in audited if each.source and each.label is not None}
     check_current(answers := resolve(x for x in labelled if x.place not in places))
     label_of = {text_hash(each.record): each.label for each in answers}
@@ -97,7 +97,7 @@ def _known(
 def _answers_of(
     other: Predictor | list[Annotation], records: Sequence[Record], model: Predictor
 ) -> list[RowLabel | None]:
-    """In ``model``'s names for the labels."""
+    """The other side's answer for each record, in ``model``'s names for the labels."""
     if not isinstance(other, list):
         if set(other.fields) != set(model.fields) or other.decision.kind != model.decision.kind:
             raise HandfulError(
@@ -141,7 +141,10 @@ def _without_picks(annotations: Sequence[Annotation]) -> tuple[list[Annotation],
 
 
 def _if_spent(model: Predictor, audit: Audit, seen: set[tuple[str, ...]]) -> str | None:
-    """Whoever trains on some of an audit's rows takes the hard ones, which flatters the rest."""
+    """A caveat, if the model was trained on more of the audit's texts than chance explains.
+
+    People train on the rows that a model got wrong, so the remaining rows flatter it.
+    """
     if poisson.sf(len(seen) - 1, len(model.seen) * audit.chances.max()) > _SUSPICIOUS:
         return None
     return (

@@ -40,6 +40,6 @@ def typical_texts(
 
 
 def _trigrams(text: str) -> set[str]:
-    """Of characters, so that it works in scripts without spaces too."""
+    """The text's runs of three characters, which scripts without spaces have too."""
     plain = re.sub(r"\W+", " ", f" {text.casefold()} ")
     return {plain[at : at + 3] for at in range(len(plain) - 2)}

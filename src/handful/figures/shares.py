@@ -32,7 +32,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Shares:
-    """Of a pool, or of one of its groups. What is empty, or None by default, is not in the JSON."""
+    """The shares of a pool or of one of its groups. The JSON leaves out what is empty."""
 
     rows: int  # the base: rows that have a text
     audit_rows: int | None  # that have an answer

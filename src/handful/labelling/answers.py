@@ -120,7 +120,7 @@ class Answers:
         return self.multi_label or len(labels) == 1
 
     def drop_label(self, label: int) -> None:
-        """Inside ``changing``. A text keeps its other labels, or else is open again."""
+        """Take a class from its texts, inside ``changing``. With one label a text, they reopen."""
         with self._database.writing() as db:
             db.execute(
                 "UPDATE answers SET (state, source, revision) = "
@@ -131,7 +131,7 @@ class Answers:
             db.execute("DELETE FROM labels WHERE class = ?", [label])
 
     def take_kind(self, task: Task) -> None:
-        """One label a text or several, if the task says which."""
+        """Switch between one label a text and several, if the task says which."""
         if task.multi_label is not None:
             self.set_multi_label(task.multi_label)
 
@@ -162,7 +162,7 @@ class Answers:
                 self._database.count_change()
 
     def write(self, key: str, record: Record, answer: Answer, coder: str = FIRST_CODER) -> None:
-        """With no check, and inside ``changing``. A known text keeps its record and its use."""
+        """Store an answer unchecked, inside ``changing``. A known text keeps its record and use."""
         with self._database.writing() as db:
             db.execute(
                 "INSERT INTO texts VALUES (?, ?, ?, NULL) "

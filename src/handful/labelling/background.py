@@ -76,7 +76,10 @@ class Background:
 
     @contextmanager
     def idle(self) -> Iterator[None]:
-        """For a change to the model's folder, during which no job starts."""
+        """Keep jobs from starting while the model's folder is changed.
+
+        Refuses if one is running.
+        """
         with self._lock:
             if job := self._job:
                 raise HandfulError(f"{_NAMES[job.kind]} is under way. Wait for it, or cancel it.")

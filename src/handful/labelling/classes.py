@@ -29,7 +29,7 @@ class Entry:
 
 
 def classes_of(names: Iterable[str], class_of: Mapping[str, int | None]) -> Labels:
-    """Those that are left of some names' classes, which may be merged or deleted by now."""
+    """The classes that ``names`` stand for today. A deleted one is left out."""
     return tuple(sorted({label for name in names if (label := class_of[name])}))
 
 
@@ -99,7 +99,7 @@ class Classes:
             return db.execute(query, [name, from_file]).lastrowid or 0
 
     def edit(self, label: int, **changes: Any) -> None:
-        """Of the fields of its ``Entry``. A name under which texts were labelled joins ``was``."""
+        """Change fields of a class's ``Entry``. If texts have its old name, that joins ``was``."""
         entries = self.entries()
         old = entries[self._existing(label)]
         new = replace(old, **changes)
@@ -132,7 +132,7 @@ class Classes:
             self.edit(into, was=(*kept.was, *gone.was, gone.name))
 
     def split(self, label: int, names: Sequence[str]) -> None:
-        """Its texts are asked again. A part may be a label already, or keep the old name."""
+        """Replace a class by ``names``, and ask its texts again. A part may keep the old name."""
         old = self.entries()[self._existing(label)]
         if len(set(map(label_key, names))) < 2:
             raise HandfulError("A split needs two or more different names.")
@@ -148,7 +148,7 @@ class Classes:
                     self.edit(part, parent=new.parent or old.parent, was=was)
 
     def delete(self, label: int) -> None:
-        """Once ``Answers.drop_label`` has taken it from its texts."""
+        """Remove a class that ``Answers.drop_label`` has taken from its texts."""
         with self._database.writing() as db:
             db.execute("DELETE FROM classes WHERE id = ?", [self._existing(label)])
 
@@ -186,14 +186,14 @@ class Classes:
         return [name for name, label in class_of.items() if label is None]
 
     def drop_unused(self) -> None:
-        """Those that only a file asked for, and that it no longer uses."""
+        """Remove the classes that only a file had asked for, and that no text has any longer."""
         unused = "SELECT id FROM classes WHERE from_file EXCEPT SELECT class FROM labels"
         with self._database.writing() as db:
             db.execute(f"DELETE FROM aliases WHERE scope = 'given' AND class IN ({unused})")
             db.execute(f"DELETE FROM classes WHERE id IN ({unused})")
 
     def _reclaim(self, name: str) -> None:
-        """A name that is given afresh is nobody's earlier name, or that would read as a split."""
+        """Remove ``name`` from every class's ``was``, where it would now read as a split."""
         with self._database.writing() as db:
             db.execute(
                 "UPDATE classes SET was = "

@@ -13,7 +13,7 @@ from handful.tables.headings import AUDIT_LABEL, LABEL
 
 
 def coding(predictions: Predictions, *, cautious: bool) -> Coding:
-    """That of ``handful predict --labelled`` or, if ``cautious``, of that with ``--review``."""
+    """The columns of ``handful predict --labelled``. ``cautious`` adds those of ``--review``."""
     plain, has_novelty = Coding(status=True), predictions.novelty is not None
     return plain.for_review(predictions.decision, has_novelty=has_novelty) if cautious else plain
 
@@ -37,7 +37,10 @@ def write_coded(project: Project, file: File, path: Path, *, cautious: bool) -> 
 
 
 def all_predictions(project: Project, keys: list[str]) -> Predictions:
-    """For whole files, which only a job may predict, since it can be followed and cancelled."""
+    """The stored predictions.
+
+    Refuses if any is missing: only a job, which can be cancelled, predicts whole files.
+    """
     project.background.check_model()
     if set(keys) - {""} - project.store.rounds.outputs.keys():
         raise HandfulError("The model has not predicted every text yet.")

@@ -27,7 +27,7 @@ def groups_of(files: Sequence[File], by: str) -> Groups:
 
 
 def usable_columns(store: Store) -> dict[str, Any]:
-    """Of those that every file has: the ones to offer as groups and as weights, and a first choice.
+    """The columns, common to all files, to offer as groups and as weights, and a first choice.
 
     That is a column of dates in several months, or else the files if there are several.
     """

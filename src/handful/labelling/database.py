@@ -65,7 +65,7 @@ class Database:
             db.execute("REPLACE INTO notes VALUES (?, ?)", [name, json.dumps(value)])
 
     def count_change(self) -> None:
-        """Of what a training learns from, so that a model can be seen to be out of date."""
+        """Note that the training labels or definitions have changed, which outdates the model."""
         with self.writing() as db:
             db.execute("UPDATE notes SET value = value + 1 WHERE name = 'changes'")
 

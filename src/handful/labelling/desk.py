@@ -24,12 +24,12 @@ _MAX_RECENT = 30
 
 
 def projects_folder() -> Path:
-    """For the projects that begin on the start screen, and the list of recent ones."""
+    """Where projects from the start screen are kept, with the list of recent ones."""
     return Path(os.environ.get("HANDFUL_PROJECTS") or user_data_path("handful") / "projects")
 
 
 class Desk:
-    """Without ``lists_projects``, its token leads to one project and tells of no other."""
+    """A server's open project. Without ``lists_projects``, the server tells of no other."""
 
     def __init__(self, choices: Choices, *, lists_projects: bool) -> None:
         self.choices, self.lists_projects = choices, lists_projects
@@ -103,14 +103,14 @@ class Desk:
         self.open(folder)
 
     def new_upload(self, name: str) -> Upload:
-        """It takes the place of any earlier one."""
+        """Begin an upload, and drop any earlier one."""
         with self._lock:
             self._drop_upload()
             self.upload = Upload(self.private_folder() / ".upload", name)
             return self.upload
 
     def start_project(self, upload: Upload, options: ReadOptions) -> None:
-        """With its own copy of the file."""
+        """Open a new project, which gets its own copy of the uploaded file."""
         if not self.lists_projects:
             raise HandfulError("For a new project, run `handful label` with no file.")
         with self._lock:
@@ -149,7 +149,7 @@ class Desk:
         return []
 
     def _listed(self) -> dict[str, Path]:
-        """By a number that stands for the path, since no request may name one."""
+        """The projects, each under a hash of its path, since no request may name a path."""
         folders = [*self._recent(), *sorted(self._home.glob(f"*{SUFFIX}"))] * self.lists_projects
         return {hashlib.sha256(bytes(x)).hexdigest()[:16]: x for x in folders if is_project(x)}
 

@@ -43,7 +43,10 @@ class FileAudit:
         return bool(self._database.rows("SELECT 1 FROM draws WHERE file = ? LIMIT 1", self._file))
 
     def drawn(self, also: Set[str] = frozenset()) -> AuditSoFar:
-        """``also`` are texts for training whose rows count as drawn if the order reaches them."""
+        """The audit so far: the rows in random order, up to the first that has not been asked.
+
+        Texts for training are passed over, except those in ``also``.
+        """
         keys, answers, order = self._pool.row_keys, self._answers, iter(self._order)
         rows = []
         for row in order:
@@ -68,10 +71,10 @@ class FileAudit:
         return AuditSoFar(rows, first, len(waiting))
 
     def later(self) -> set[str]:
-        """The texts that were labelled for training once a tenth of the audit had been answered.
+        """The texts that were labelled for training after a tenth of the audit had been answered.
 
-        Whoever chose them passed over the audit's rows. So the audit is no random sample of what
-        they left, and stands for these texts too.
+        They could have been drawn, so the audit stands for them too. If they were taken out as
+        known, a label that someone has searched for would be counted twice.
         """
         audited = {self._pool.row_keys[row] for row in self.drawn().rows}
         found, n_audited = set(), 0

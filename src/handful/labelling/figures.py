@@ -22,7 +22,7 @@ _N_QUOTES = 3
 
 
 def evaluation(project: Project) -> Evaluation:
-    """Of the present file's audit."""
+    """The model's figures on the audit of the file that is being worked on."""
     store, file = project.store, project.store.files.current
     _check_recoded(store)
     audit = _audit(store, [file])
@@ -33,7 +33,7 @@ def evaluation(project: Project) -> Evaluation:
 
 
 def reported_files(store: Store) -> list[File]:
-    """Once any file has an audit, those without one wait: counts and estimates must not mix."""
+    """The files that have an audit, or all if none has: counts and estimates must not mix."""
     files = list(store.files.read.values())
     audited = [x for x in files if _audit(store, [x]) or x.draw.drawn().next is None]
     return audited if _audit(store, audited) else files
@@ -64,7 +64,7 @@ def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) ->
 
 
 def check_labels(store: Store) -> None:
-    """That each of the model's labels is still one of the codebook's."""
+    """Refuse unless each of the model's labels is still one of the codebook's."""
     _check_recoded(store)
     classes = store.classes.aliases("model").values()
     if len(set(classes) - {None}) < len(classes):
@@ -81,7 +81,7 @@ def _check_recoded(store: Store) -> None:
 
 
 def _audit(store: Store, files: Sequence[File], later: Mapping[int, Set[str]] = {}) -> Audit | None:
-    """Of the files end to end, each a stratum. It also stands for their ``later`` texts."""
+    """One audit of the files laid end to end, with a stratum for each. None if it has no answer."""
     answers, names, start = store.answers, store.classes.names(), 0
     rows, labels, chances, strata, sources = [], [], [], [], []
     for stratum, file in enumerate(files):

@@ -20,7 +20,10 @@ def take_in(
     classes: Classes,
     answers: Answers,
 ) -> None:
-    """Inside ``Answers.changing``. What was labelled or cleared on the page outranks the file."""
+    """Store the file's own labels, inside ``Answers.changing``.
+
+    Answers on the page outrank them.
+    """
     names, codebook = list(classes.names().values()), classes.codebook()
     found = pool.annotations([*classes.aliases("given"), *codebook.heirs(names), *names])
     found = in_present_names(found, Task(tuple(names), codebook=codebook))
@@ -64,7 +67,7 @@ def take_in(
 
 
 def _drop_blanked(pool: FileTexts, file: int, labelled: set[str], answers: Answers) -> None:
-    """Only where someone has blanked a label in a row that is still there.
+    """Drop a label that came from the file, if someone has since blanked it in its row.
 
     A file that has none of its earlier labels has been replaced, as by next month's export.
     """

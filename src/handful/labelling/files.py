@@ -93,7 +93,7 @@ class Files:
         self._database.set_note("file", number)
 
     def remove(self, number: int) -> None:
-        """Its labels are kept. Only a copy that was uploaded is deleted."""
+        """Take a file out of the project. Its labels stay, and only an uploaded copy is deleted."""
         with self._answers.changing(), self._database.writing() as db:
             if not (others := self.read.keys() - {number}):
                 raise HandfulError("A project needs a file. Add another first.")
@@ -118,7 +118,7 @@ class Files:
         return " ".join(news) or None
 
     def check_unchanged(self, file: File) -> None:
-        """For what reads the file's other columns, which must go with its texts."""
+        """Refuse if the file on disk differs from the one read, whose rows would not line up."""
         if stamp_of(file.pool.path) != file.pool.stamp:
             raise HandfulError(f"{file.name} has changed and cannot be read. Mend it.")
 
@@ -129,7 +129,7 @@ class Files:
         return {key: tuple(x) for key, x in json.loads(rows[0][0]).items()} if rows else None
 
     def _read_again(self, number: int, path: Path) -> str | None:
-        """One that cannot be read stays as it was. Returns why."""
+        """Read a changed file. If that fails, keep what was read before, and return why."""
         ((options,),) = self._database.rows("SELECT options FROM files WHERE id = ?", number)
         try:
             pool = self._read(path, ReadOptions(**json.loads(options)), self.fields(number))

@@ -27,7 +27,7 @@ class Learning:
     def __init__(
         self, store: Store, queues: Queues, choices: Choices, is_busy: Callable[[], bool]
     ) -> None:
-        """It reads no further while ``is_busy``, since a training reads the same texts."""
+        """While ``is_busy``, no more texts are read, since a training reads the same ones."""
         self._store, self._queues, self._choices = store, queues, choices
         self._is_busy = is_busy
         self._worker = Worker()
@@ -84,7 +84,7 @@ class Learning:
         return list(self._call("themes", records, novelty, self._choices.seed))
 
     def match(self, label: int, definition: str) -> Matches:
-        """About a second's reading more, and all that has been found so far."""
+        """Spend about a second on more texts, and return all that fit the definition so far."""
         found: Matches = self._call("match", *self._now(self.candidates()), label, definition)
         return found
 

@@ -176,7 +176,7 @@ class LiveHead:
         )
 
     def _searches_for(self, task: Task) -> dict[int, Search]:
-        """By the label's place in the task."""
+        """A search for each label that has a statement, keyed by the label's place in the task."""
         statements = statements_of(task) if self._entailment and has_definitions(task) else []
         return {place: self._search(own) for place, own in enumerate(statements) if own}
 

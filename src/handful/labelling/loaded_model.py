@@ -24,7 +24,7 @@ _MAX_COMPARED = 1000
 
 
 class LoadedModel:
-    """Its process keeps the model loaded, and is free while another one trains."""
+    """Keeps the saved model loaded in a process of its own, which answers during a training."""
 
     def __init__(self, store: Store, folder: Path, device: str | None) -> None:
         self.folder = folder
@@ -46,17 +46,17 @@ class LoadedModel:
         )
 
     def save_thresholds(self, decision: Decision) -> None:
-        """Those of a ``decision`` under the present names."""
+        """Store the thresholds of ``decision``, whose labels have their present names."""
         manifest.save_decision(self.folder, _with_thresholds(self.saved_decision(), decision))
 
     def precision(self) -> float | None:
-        """That of the saved thresholds. A damaged model is told of when it is used."""
+        """The precision of the saved thresholds. None for a damaged model, which fails on use."""
         with suppress(HandfulError):
             return self.saved_decision().precision
         return None
 
     def predictions(self, keys: Sequence[str]) -> Predictions:
-        """Those that are not stored yet are asked for. A blank row has the key ""."""
+        """The stored predictions, after making any that are missing. A blank row has the key ""."""
         number, known = self._rounds.count(), self._rounds.outputs
         if missing := {key: self._store.record(key) for key in keys if key and key not in known}:
             self._rounds.add_outputs(number, self._predict(missing))
@@ -85,7 +85,7 @@ class LoadedModel:
         return [str(each.label) for each in index.most_like(store.record(key), own)]
 
     def as_classes(self, answers: Sequence[RowLabel | None]) -> list[Labels | None]:
-        """From the names in ``decision``. None where a text's one label is gone."""
+        """Answers in ``decision``'s names as class numbers. None where the one label is gone."""
         class_of = {name: label for label, name in self._store.classes.names().items()}
 
         def classes(answer: RowLabel) -> Labels | None:

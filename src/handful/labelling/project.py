@@ -56,7 +56,7 @@ def folder_for(path: Path, other: Path | None = None) -> Path:
 
 
 def earlier_folder(other: Path) -> Path:
-    """From a project's folder, or the file that it is named after."""
+    """The project's folder, given either that or the file that it is named after."""
     folder = other.resolve()
     folder = folder.with_name(folder.name + SUFFIX) if folder.is_file() else folder
     if not is_project(folder):
@@ -75,7 +75,7 @@ def is_project(folder: Path) -> bool:
 def open_project(
     folder: Path, choices: Choices, path: Path | None = None, options: ReadOptions | None = None
 ) -> Iterator[Project]:
-    """At the file ``path``, which is added if it is new, or else where it was left."""
+    """Open a project at the file ``path``, which is added if new, or else at its last file."""
     task, options = choices.task, options or ReadOptions()
     # A file that is refused gets no folder.
     pool = FileTexts(path, options, task) if path and not folder.is_dir() else None

@@ -68,7 +68,7 @@ class Queues:
         return set(self._store.database.note("dismissed") or ())
 
     def progress(self) -> advice.Progress:
-        """As much of it as labelling for training depends on."""
+        """The fields of ``Progress`` that decide which text is asked for training."""
         entries = self._store.classes.entries()
         return advice.Progress(
             names={label: entry.name for label, entry in entries.items()},
@@ -104,6 +104,9 @@ class Queues:
         return self.shown, self._shown_for
 
     def _is_still_asked(self, now: advice.Progress) -> bool:
+        """Whether the text on screen is still open, and still wanted for the class it was shown
+        for.
+        """
         key, label = self.shown or "", self._shown_for
         return self._store.is_open(key) and (
             label is None
@@ -115,7 +118,7 @@ class Queues:
         )
 
     def _for_second_coder(self, coder: str) -> dict[str, Any] | None:
-        """In random order, and without anyone's label."""
+        """A random text that the first coder has labelled, shown without that label."""
         unseen = (
             key
             for key in self._answers.keys_in("labelled")

@@ -88,7 +88,7 @@ class Rounds:
         return [labels if self._answers.allows(labels) else None for labels in found]
 
     def add_outputs(self, round_number: int, outputs: Mapping[str, bytes]) -> None:
-        """Those of any but the last round's model are dropped."""
+        """Store predictions, unless a newer model has replaced the one that made them."""
         with self._database.lock:
             if self.count() == round_number:
                 with self._writing() as db:

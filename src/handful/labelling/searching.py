@@ -12,7 +12,7 @@ _PLURAL = re.compile(r"(?<=\w{3})(ies|(?<=[sxh])es|(?<!s)s)$")
 
 
 def fold(text: str) -> str:
-    """Without what people don't type: case, accents, curly quotes and line breaks."""
+    """The text without what people don't type: case, accents, curly quotes and line breaks."""
     plain = unicodedata.normalize("NFKD", text.translate(_QUOTES)).casefold()
     return re.sub(r"\s+", " ", _ACCENTS.sub("", plain))
 

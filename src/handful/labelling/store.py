@@ -48,7 +48,7 @@ class Store:
         self.changed.set()
 
     def take_task(self, task: Task) -> None:
-        """What a task file says is taken once, so that the page can change it afterwards."""
+        """Apply only what is new in the task file, so that edits on the page stay."""
         self.answers.take_kind(task)
         given, before = task.codebook.to_json(), self.database.note("task") or {}
         news = {
@@ -64,7 +64,7 @@ class Store:
             note(f"Leaving out {listing(deleted)}, deleted on the page. Codebook can add it again.")
 
     def in_own_terms(self, task: Task) -> Task:
-        """With the project's codebook, and the task file's label words under the present names."""
+        """The task with the project's labels and codebook. Label words follow a renamed label."""
         names, given = self.classes.names(), self.classes.aliases("given")
         now = {old: names[label] for old, label in given.items() if label and label in names}
         return replace(

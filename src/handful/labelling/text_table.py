@@ -70,7 +70,7 @@ def group_names(store: Store, filters: Filters) -> list[str]:
 
 
 def _groups(store: Store, filters: Filters) -> list[str]:
-    """Each row's, named as in the report."""
+    """Each row's group, named as in the report."""
     files = _files(store, filters)
     columns = (groups_of(files, by).names for by in (filters.by, filters.and_by) if by)
     return list(map(JOINT.join, zip(*columns, strict=True)))
@@ -91,7 +91,7 @@ def _copies(store: Store, filters: Filters) -> Counter[str]:
 def _with_status(
     project: Project, filters: Filters, in_files: Iterable[str]
 ) -> dict[str, dict[str, Any]]:
-    """In the status's own order, each with what is shown of it only under that status.
+    """The texts that have the filter's status, in its order, each with its extra cells.
 
     Answers are listed whether or not their rows are in the file.
     """

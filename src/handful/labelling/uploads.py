@@ -29,7 +29,7 @@ _SAME_ROWS = 0.9
 
 class Upload:
     def __init__(self, folder: Path, name: str) -> None:
-        """Of ``name`` only what is safe as one file's name is kept."""
+        """``name`` is the browser's, and is reduced to what is safe as one file's name."""
         self.id = secrets.token_hex(8)
         name = re.sub(r"[^\w .,()&+-]", "_", re.split(r"[/\\]", name)[-1])
         if len(name := name.strip(". ")) > _N_FIRST + _N_LAST:
@@ -57,7 +57,7 @@ class Upload:
         return Path(shutil.copy(self.path, unused_path(folder / self.path.name)))
 
     def preview(self, options: ReadOptions, task: Task, files: Files | None) -> dict[str, Any]:
-        """As far as it can be read, with the ``problem`` that stops it. ``files`` it would join."""
+        """How the file would be read, or the ``problem`` with it, if it were to join ``files``."""
         shown: dict[str, Any] = {"name": self.path.name, "sheets": [], "columns": [], "rows": []}
         try:
             shown["sheets"] = sheet_names(self.path)

@@ -36,7 +36,7 @@ class Coding:
         return (self.min_confidence, self.max_novelty, decision.thresholds) != (None,) * 3
 
     def for_review(self, decision: Decision, *, has_novelty: bool) -> Self:
-        """With the usual limits, where neither the user nor an audit has set any."""
+        """Fill in the limits of ``--review``, where neither the user nor an audit has set any."""
         least = self.min_confidence if self.may_abstain(decision) else defaults.REVIEW_CONFIDENCE
         is_unset = has_novelty and self.max_novelty is None
         most = defaults.REVIEW_NOVELTY if is_unset else self.max_novelty

@@ -48,7 +48,7 @@ class Features:
 
     @classmethod
     def of_encoder(cls, name: str, device: str | None, cluster: Cluster | None = None) -> Self:
-        """Those that the recipe ``fast`` learns from."""
+        """The features that the recipe ``fast`` learns from."""
         return cls([deferred_encoder(name, device, cluster=cluster)])
 
     def read(

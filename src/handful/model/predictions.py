@@ -71,7 +71,7 @@ class Predictions:
 def predict_rows(
     model: Predictor, records: Sequence[Record], advance: Advance = ignore
 ) -> Predictions:
-    """All at once. ``advance`` gets rows."""
+    """Predict all the records in one call. ``advance`` gets rows."""
     decision = model.decision
     rows = [row for row, record in enumerate(records) if not is_blank(record, decision.ignore)]
     advance(len(records) - len(rows))
@@ -97,7 +97,7 @@ def predict_rows(
 def stream_predictions(
     model: Predictor, records: Iterable[Record], advance: Advance = ignore
 ) -> Iterator[Predictions]:
-    """A chunk at a time, in flat memory."""
+    """Predict a chunk at a time, so that memory does not grow with the records."""
     return noting_shortened(predict_rows(model, part, advance) for part in chunked(records))
 
 
@@ -112,7 +112,7 @@ def noting_shortened(chunks: Iterable[Predictions]) -> Iterator[Predictions]:
 def predict(
     model: Predictor, records: Records, description: str = "Predicting", *, by_view: bool = True
 ) -> Predictions:
-    """With a progress bar. Without ``by_view`` it drops each view's logits, to save memory."""
+    """Predict under a progress bar. Without ``by_view``, each view's logits are not kept."""
     with track(description, len(records)) as advance:
         chunks = stream_predictions(model, records, advance)
         kept = chunks if by_view else (replace(chunk, view_logits=None) for chunk in chunks)

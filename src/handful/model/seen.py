@@ -34,7 +34,7 @@ class Seen:
         return cls(" ".join(map(_plain_hash, records))).keyed()
 
     def keyed(self) -> Self:
-        """As it may be written to a folder."""
+        """The marks under the user's secret, which is the only form to write to a folder."""
         if not self.marks or self.marks.startswith(_KEYED):
             return self
         try:
@@ -50,7 +50,7 @@ class Seen:
         return type(self)(" ".join([_fingerprint(secret), *hashes]))
 
     def including(self, records: Iterable[Record]) -> Self:
-        """With more training texts, unless this user cannot read the marks."""
+        """The marks of more training texts too, unless this user cannot read the present ones."""
         if not self.is_readable:
             return self
         marks = {*(self.keyed().marks or "").split(), *(self.of(records).marks or "").split()}

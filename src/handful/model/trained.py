@@ -46,7 +46,7 @@ class Model:
 
     @property
     def prompt_view(self) -> PromptView | None:
-        """For what only the papers' model has: prompts, and label words."""
+        """MEAL's prompt model, if it has one. Only that has prompts and label words."""
         return next((view for _, view in self.views if isinstance(view, PromptView)), None)
 
     @property

@@ -9,7 +9,7 @@ _MATCHING_STEPS = 60
 
 
 def balancing_weights(targets: Floats) -> Floats:
-    """With them, the rows of each class weigh the same in all. Their mean is 1."""
+    """Row weights, with a mean of 1, under which each class weighs the same in all."""
     sizes = targets.sum(0)
     shares = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
     return np.asarray(

@@ -17,7 +17,7 @@ class Difference:
 
 
 def compare(first: Sample, other: Sample) -> dict[str, Difference]:
-    """For the accuracy and the macro-F1. Both samples have the same rows and truths."""
+    """The differences in accuracy and macro-F1 between two samples of the same rows."""
     counts = first.counted
     differences = first.figures(counts) - other.figures(counts)
     resampled = [first.figures(each) - other.figures(each) for each in first.resamples(other)]

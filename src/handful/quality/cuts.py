@@ -35,5 +35,5 @@ def held_to(logits: Floats, shares: Floats) -> Floats:
 
 
 def cuts_at_shares(scores: Floats, shares: Floats) -> Floats:
-    """Those at which each label is given to its share of these rows."""
+    """For each label, the score that its share of these rows exceed."""
     return np.array([np.quantile(x, 1 - share) for x, share in zip(scores.T, shares, strict=True)])

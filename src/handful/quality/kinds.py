@@ -47,7 +47,7 @@ class LabelKind(ABC):
 
     @abstractmethod
     def with_none(self, by_label: NDArray[Any], for_none: NDArray[Any]) -> NDArray[Any]:
-        """With a last column for the answer "none of these", if a text can get that."""
+        """Add a last column for the answer "none of these", if a text can get that."""
 
     @abstractmethod
     def as_shares(self, means: Floats) -> Floats:
@@ -76,12 +76,13 @@ class LabelKind(ABC):
 
     @abstractmethod
     def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
-        """The same, from rows that have the labels as often as the texts to come."""
+        """``offsets``, for rows that have the labels as often as the texts to come."""
 
     @abstractmethod
     def offsets_to_match(self, scores: Floats, shares: Floats) -> Floats | None:
-        """Those that give each label to its share of these rows. None with one label a text, where
-        the decision applies the shares.
+        """What to add to ``scores`` for each label to go to its share of these rows.
+
+        None with one label a text, where the decision applies the shares.
         """
 
     @abstractmethod

@@ -38,7 +38,7 @@ def find_threshold(
     n_audited: int,
     n_in_pool: float = math.inf,
 ) -> Threshold:
-    """For the rows to which a model gives one label, out of ``n_audited`` random ones."""
+    """One label's threshold, from the rows of an audit of ``n_audited`` that are given it."""
     check_precision(precision)
     levels, level_of = np.unique(-confidences, return_inverse=True)
     totals, squares, wrong = (

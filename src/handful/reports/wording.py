@@ -93,7 +93,7 @@ def footnotes(shares: Shares) -> list[str]:
 
 
 def method(shares: Shares) -> Iterator[str]:
-    """For a reader who has not seen the rest of the work."""
+    """How the figures were made, for a reader who has not seen the rest of the work."""
     yield (
         f"A model that was trained on people's examples read all {shares.rows:,} texts. Blank "
         "answers are not counted."
@@ -131,7 +131,7 @@ def method(shares: Shares) -> Iterator[str]:
 
 
 def _ranked(shares: Shares) -> list[Change]:
-    """Of two groups, each against the rest is one difference, told from the higher side."""
+    """The changes, largest first. Two groups make one difference, told from the higher side."""
     is_pair = len(shares.groups) == 2
     once = (x for x in shares.changes if x.against or not is_pair or x.difference > 0)
     return sorted(once, key=lambda each: -abs(each.difference))

@@ -64,7 +64,7 @@ def draw_audit(
     earlier: Sequence[Annotation] = (),
     model: Predictor | None = None,
 ) -> list[DrawnRow]:
-    """With a ``model``, the draw is stratified."""
+    """Draw ``n`` rows that ``earlier`` lacks. With a ``model``, the draw is stratified."""
     pool, priorities = HashedPool.of({"the pool": records}, ignore), None
     if model:
         found = predict(model, records, by_view=False)

@@ -30,7 +30,9 @@ class Space:
 
     @classmethod
     def of(cls, features: Floats, copies: Floats) -> Self:
-        """At their own lengths, odd texts such as "ID NCT0150783" would seem to tell most."""
+        """Scale the features to length 1, or odd texts such as "ID NCT0150783" would seem to tell
+        most.
+        """
         return cls(_of_unit_length(features), copies)
 
     @cached_property

@@ -34,7 +34,9 @@ class Evidence:
     named: Rows  # the labels' names and descriptions, as examples
 
     def logits(self, features: Floats) -> Floats:
-        """Those of the head that ``fast`` fits. With no labelled row, likeness to the names."""
+        """The logits of the head that ``fast`` fits or, with no labelled row, likeness to the
+        names.
+        """
         data, named = self.data, self.named
         if not data.records:
             return np.asarray(features @ (named.features.T @ named.targets))
@@ -62,9 +64,10 @@ class Evidence:
 
 
 def _trust(has_label: Floats) -> float:
-    """In a definition, from the labelled rows that it favours: 1 while half have its label.
+    """How far to trust a definition, by the labelled rows that it fits.
 
-    After 4 rows without the label it is 1/3, and after 10 it is 1/6.
+    That is 2 (hits + 1) / (rows + 2), and at most 1: full trust while half of them have its label,
+    1/3 after 4 rows without the label, and 1/6 after 10.
     """
     return min(2 * float(has_label.sum() + 1) / (len(has_label) + 2), 1)
 

@@ -157,7 +157,7 @@ class Selector:
         self._labelled: Examples | None = None
 
     def learn(self, labelled: Examples) -> None:
-        """Their labels join the task's."""
+        """Keep the rows labelled so far, and add their labels to the task."""
         self.task = self.task.including(labelled.labels)
         self._labelled = labelled if labelled.records else None
 

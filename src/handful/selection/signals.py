@@ -113,7 +113,10 @@ class Signals:
         return Evidence(data, self._frozen[1], named).guesses(self.frozen, self._verdicts(named))
 
     def _verdicts(self, named: Rows) -> dict[int, Floats]:
-        """By class. The answers so far play no part, so a later round finds them in the cache."""
+        """The entailment model's verdicts, by class.
+
+        Answers do not steer which texts it reads, so a later round finds them all in the cache.
+        """
         name = entailment_for(english=self._english)
         if self.encoder or not (name and has_definitions(self._asked) and len(named.targets)):
             return {}
@@ -142,7 +145,7 @@ class Signals:
 
     @cached_property
     def _frozen(self) -> list[Floats]:
-        """Of the candidates, the labelled rows and the names."""
+        """The scaled features of the candidates, of the labelled rows, and of the labels' names."""
         labelled = self._data.records
         records = [*self.records, *labelled, *self._named[0]]
         features = self.trained.features if self.trained else None
@@ -191,6 +194,6 @@ def load_trained(model: str | Path | None, device: str | None) -> "Model | None"
 
 
 def read_pool(features: Features, records: Sequence[Record]) -> Blocks:
-    """With a progress bar, and into the cache, where training and the next round find them."""
+    """Read the features into the cache, where training and the next round find them."""
     with track("Reading the pool", 1) as advance:
         return features.read(records, advance, keep=True)

@@ -116,7 +116,7 @@ def _read(
     encoder: str | None,
     device: str | None,
 ) -> tuple[Floats, Floats | None]:
-    """Their embeddings and, with a ``model``, their novelty. It is ``trained``, or an export."""
+    """The records' embeddings, and their novelty to a ``model``: ``trained``, or an export."""
     novelty = None
     if trained and trained.features and trained.novelty:  # which needs none of its other views
         blocks = read_pool(trained.features, records)
@@ -132,7 +132,7 @@ def _read(
 def _with_copies(
     found: Sequence[Theme], records: Sequence[Record], pool: Iterable[Record]
 ) -> list[Theme]:
-    """With the rows of the ``pool`` that hold a theme's texts, in place of those of ``records``."""
+    """The themes with positions in the ``pool``, copies too, in place of those in ``records``."""
     group_of = {copy_key(records[row]): g for g, each in enumerate(found) for row in each.rows}
     rows = defaultdict(list)
     for position, record in enumerate(pool):

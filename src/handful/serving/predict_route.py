@@ -87,7 +87,7 @@ def router(batcher: Batcher, explainer: Explainer, metrics: Monitoring) -> APIRo
 
 
 def _filled_records(inputs: Sequence[Sequence[str]], model: Predictor) -> dict[int, Record]:
-    """By position, without the blank ones."""
+    """The inputs that are not blank, as records by position."""
     fields, records = in_order(model.fields), dict[int, Record]()
     for position, texts in enumerate(inputs):
         if len(texts) != len(fields):

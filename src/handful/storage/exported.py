@@ -141,5 +141,5 @@ def _group_equal_lengths(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
 
 
 def _count_cores() -> int | None:
-    """Those that this process may use, which in a container are fewer than the machine's."""
+    """The cores that this process may use, which in a container are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -49,7 +49,7 @@ def save_decision(folder: Path, decision: Decision) -> None:
 
 
 def read(folder: Path) -> dict[str, Any]:
-    """In the present format, whichever it was written in."""
+    """The manifest, migrated to the present format."""
     if not (folder / MANIFEST).is_file():
         problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise HandfulError(
@@ -74,7 +74,7 @@ def read(folder: Path) -> dict[str, Any]:
 
 
 def read_checked(folder: Path) -> dict[str, Any]:
-    """The same, once every file that it lists has been found whole."""
+    """The manifest, once every file that it lists has been found whole."""
     content = read(folder)
     for name, size in content["files"].items():
         path = folder / name
@@ -95,7 +95,7 @@ def is_export(folder: Path) -> bool:
 
 
 def model_id(folder: Path) -> str:
-    """The same for every copy of a model, and another for any other."""
+    """A hash that is equal for copies of a model, and differs for any other."""
     content = read(folder)
     sums = content["checksums"] or [_checksum(folder / name) for name in content["files"]]
     return hashlib.sha256(json.dumps([content, sums]).encode()).hexdigest()

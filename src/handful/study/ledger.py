@@ -35,7 +35,7 @@ class Ledger(dict[str, Any]):
 
 
 def digest(*parts: object) -> str:
-    """Of JSON's values, tasks and settings. What goes in here is a stored format."""
+    """A hash of JSON's values, tasks and settings. What goes in here is a stored format."""
     return hashlib.sha256(json.dumps(parts, default=_as_json).encode()).hexdigest()[:20]
 
 

@@ -124,7 +124,10 @@ class SetMaker:
         return Signals(records, task, model, self.device, cluster=self.cluster, file=file)
 
     def _candidates(self, spec: SetsSpec, seed: int) -> tuple[list[int], Sequence[Record]]:
-        """In the pool's order, so that the whole pool is the same candidates for every set."""
+        """Rows to select from.
+
+        They keep the pool's order, so all of it is one list for every set.
+        """
         limit = candidate_limit(self.study.file.candidates, self._size(spec))
         rows = sorted(draw_candidates(self.data.pool.records, limit, seed).positions)
         return rows, self.data.pool.take(rows).records

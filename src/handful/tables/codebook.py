@@ -59,7 +59,7 @@ def check_codebook_name(path: Path) -> None:
 
 
 def write_codebook(path: Path, labels: Sequence[Label], codebook: Codebook) -> None:
-    """As a workbook or a CSV file, which ``read_task`` reads."""
+    """Write a workbook or a CSV file that ``read_task`` reads."""
     rows = [list(COLUMNS), *codebook_rows(labels, codebook)]
     check_codebook_name(path)
     with staged(path) as draft:
@@ -85,7 +85,7 @@ def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
 
 
 def _open_codebook(path: Path) -> Table:
-    """Of a workbook, the sheet called "codebook" or else the first."""
+    """Open the table. Of a workbook, that is the sheet called "codebook" or else the first."""
     for options in (ReadOptions(sheet=SHEET), ReadOptions(sheet="1", header_row=1)):
         try:
             if headings.lookup(headings.LABEL, (table := open_table(path, options)).columns):

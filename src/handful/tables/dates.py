@@ -51,7 +51,7 @@ def months_of(texts: Sequence[str], column: str) -> dict[str, str]:
 
 
 def _day(text: str) -> str:
-    """The same at all times of a day, so that a day is parsed once. Figures become "21 03 25"."""
+    """The date without its time, so that a day is parsed once. "21/03/25 9:15" is "21 03 25"."""
     if compact := _COMPACT.fullmatch(text):
         return " ".join(compact.groups())
     if figures := _FIGURES.fullmatch(text):
@@ -77,7 +77,7 @@ def _orders() -> list[Reading]:
 
 
 def _in_figures(day: str, order: str) -> datetime.datetime | None:
-    """Not by dateparser, which swaps the day and the month wherever that makes a date."""
+    """Parse in exactly this order. dateparser would swap day and month to make a date."""
     try:
         return datetime.datetime.strptime(day, order)
     except ValueError:

@@ -29,7 +29,7 @@ from handful.task.prompts import quoting
 
 @dataclass(frozen=True)
 class Inputs:
-    """Reads them in the terms of a task: its labels' spellings, and the fields that it needs."""
+    """Reads inputs in the terms of a task: its labels' spellings, and the fields that it needs."""
 
     task: Task
     fields: Sequence[str] | None = None  # by default the prompts', or else those that are there
@@ -37,7 +37,7 @@ class Inputs:
     strict: bool = True  # a model was trained on those columns, so no other is guessed
 
     def like(self, columns: Hints) -> Self:
-        """For further inputs, which probably have their texts in the same ``columns``."""
+        """A reader of further inputs, which probably have their texts in the same ``columns``."""
         return type(self)(self.task, list(columns) or self.fields, columns, strict=False)
 
     def texts(self, data: Any) -> Texts:
@@ -126,7 +126,7 @@ class Inputs:
             return find_fields(table, wanted, self.columns or first, strict=strict)
 
     def _are_labels(self, items: Iterable[object]) -> bool:
-        """What tells the labels of two texts, such as ``(["a"], ["a", "b"])``, from a pair."""
+        """Whether all are the task's labels, as in ``(["a"], ["a", "b"])``, which is no pair."""
         return all(isinstance(x, Label) and x in self.task.spellings for x in items)
 
 
@@ -137,7 +137,7 @@ def as_tables(data: Any, *, paths: bool = False) -> list[Table]:
 
 
 def file_names(*given: Any) -> list[str | Path]:
-    """Of those that are files, which no output may replace."""
+    """The paths of the inputs that are files, which no output may replace."""
     files = (
         x.table if isinstance(x, Contents) else x for data in given for x in _files(data, True)
     )

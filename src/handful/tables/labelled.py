@@ -57,7 +57,7 @@ def annotations_in(
 
 
 def with_kind(table: Table, task: Task) -> Table:
-    """As if its flags said what the task does: whether a text has several labels."""
+    """The table, read with one label a text or several if the task says which."""
     return table if task.multi_label is None else table.with_options(multi_label=task.multi_label)
 
 

@@ -31,7 +31,7 @@ class Codebook:
 
     @classmethod
     def of(cls, entries: Mapping[Any, Mapping[str, Any]]) -> Self:
-        """From each label's entry, which has any of ``KEYS``. An empty value counts as none."""
+        """Build it from each label's entry, which has any of ``KEYS``. An empty value is none."""
 
         def column(*keys: str) -> dict[str, str]:
             texts = {name_of(x): _text(own, keys, x) for x, own in entries.items()}
@@ -55,7 +55,7 @@ class Codebook:
         return asdict(self)
 
     def __or__(self, other: "Codebook") -> "Codebook":
-        """Both, where ``other`` has the last word."""
+        """Both codebooks together. Where they differ, ``other`` wins."""
         return Codebook(**{key: own | getattr(other, key) for key, own in asdict(self).items()})
 
     def description_of(self, label: Label) -> str | None:
@@ -67,7 +67,7 @@ class Codebook:
         return [line.strip() for line in lines if line.strip()]
 
     def parent_of(self, label: Label) -> Label:
-        """Its theme. A label that has none is a theme by itself."""
+        """The label's theme. A label that has none is a theme by itself."""
         return self.parents.get(name_of(label), label)
 
     def parents_in(self, answer: RowLabel) -> RowLabel:
@@ -92,7 +92,7 @@ class Codebook:
         return dict(heirs)
 
     def fingerprint(self, labels: Sequence[Label]) -> str:
-        """Of its splits, so that a sheet can show that it was written after them. "" for none."""
+        """A hash of the splits, by which a sheet shows that it came after them. "" for none."""
         heirs = self.heirs(labels).items()
         splits = sorted((old, sorted(map(name_of, new))) for old, new in heirs if new[1:])
         return f"{zlib.crc32(ascii(splits).encode()):08x}" if splits else ""

@@ -47,7 +47,7 @@ class Task:
 
     @classmethod
     def from_mapping(cls, content: Mapping[str, Any]) -> Self:
-        """From what a task file holds."""
+        """The task that a TOML file's content describes."""
         check_keys(content, ("labels", "prompts", "ignore", "multi_label"))
         labels = content.get("labels", ())
         if isinstance(labels, str) or not isinstance(labels, Mapping | Sequence):
@@ -89,11 +89,11 @@ class Task:
         return labels_of(self.codebook.heirs(self.labels), self.labels)
 
     def with_multi_label(self, multi_label: bool | None) -> Self:
-        """As a flag or a file says, unless the task has settled that already."""
+        """Take a flag's word on whether a text has several labels, unless that is settled."""
         return replace(self, multi_label=multi_label) if self.multi_label is None else self
 
     def with_kind_of(self, answers: Iterable[RowLabel | None]) -> Self:
-        """With several labels a text, if any of the ``answers`` is a tuple."""
+        """The task with several labels a text, if any of the ``answers`` is a tuple."""
         has_tuple = any(isinstance(each, tuple) for each in answers)
         return replace(self, multi_label=True) if has_tuple else self
 
@@ -139,7 +139,10 @@ class Task:
             )
 
     def including(self, answers: Sequence[RowLabel | None]) -> Self:
-        """With these rows' labels too. Their 1 or True replaces a task file's "1" or "true"."""
+        """The task with the answers' labels too.
+
+        Their 1 or True replaces a task file's "1" or "true".
+        """
         task, found = self.with_kind_of(answers), labels_of(answers)
         if self.as_matrix:
             return task
@@ -165,7 +168,7 @@ class Task:
         )
 
     def with_first_prompts(self, count: int | None) -> Self:
-        """With only so many prompts of a ready-made set. The user's own are all kept."""
+        """Keep the first ``count`` prompts of a ready-made set, and all of the user's own."""
         if not (self.prompt_set and self.prompt_set.name):
             return self
         return replace(self, prompt_set=replace(self.prompt_set, prompts=self.prompts[:count]))

@@ -16,7 +16,11 @@ _NEGLIGIBLE_SHARE = 0.05
 
 
 class Blend:
-    """A ``fit`` is a place in ``Data.left_out``, and its weights have not seen those rows."""
+    """Each view's weight, fitted to its held-out logits.
+
+    There is a set of weights for each ``fit``: 0 has seen every labelled row, and n has not seen
+    those of ``Data.left_out[n]``, so that it can be measured on them.
+    """
 
     def __init__(self, fits: Sequence[Fitted], data: Data) -> None:
         self.fits, self._data = fits, data
@@ -31,8 +35,10 @@ class Blend:
 
     @property
     def says(self) -> Floats:
-        """Each view's weight over its usual one. They add up to 1 in a model that is as sure as
-        usual, and to far less if the held-out rows look like chance.
+        """Each view's weight divided by its prior one.
+
+        They add up to 1 in a model that is as sure as usual, and to about 0.1 in one whose held-out
+        rows look like chance.
         """
         return np.asarray(self.weights / self._priors)
 

@@ -91,7 +91,10 @@ class EntailmentLearner(Learner):
         return [Fitted(view, centring(held_out), on_pool, scale)]
 
     def _guess(self, data: Data, likeness: Floats) -> Fitted:
-        """From the verdicts alone. A label that was not asked about gets the lowest."""
+        """Score the pool by the verdicts alone.
+
+        A label that was not asked about gets the lowest.
+        """
         asked = _within(self.questions, self.questions.shortlist(likeness), _GUESSING_PASSES)
         asked[_MAX_GUESSED_ROWS:] = False
         verdicts = _read(self.questions, data.pool, asked)[-1][:, 0]

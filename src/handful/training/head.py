@@ -24,7 +24,7 @@ _LIKENESS_SHARE = 1 / 3  # beside an entailment model's guesses
 
 
 class Head:
-    """Its rows are the labelled ones, the labels' names and descriptions, and then the pool."""
+    """The features of the labelled rows, the labels' names and the pool, in that order."""
 
     def __init__(self, features: Features, data: Data) -> None:
         named, of_names = data.task.named_records(list([*data.records, *data.pool][0]))

@@ -19,7 +19,7 @@ def likeness(texts: Floats, names: Floats, targets: Floats, task: Task) -> Float
 
 
 def standardised(scores: Floats) -> Floats:
-    """Without what a text scores on every name. Each name gets a mean of 0 and a spread of 1."""
+    """Subtract each text's mean score, then give each name a mean of 0 and a spread of 1."""
     scores = scores - scores.mean(1, keepdims=True)
     return np.asarray((scores - scores.mean(0)) / np.maximum(scores.std(0), 1e-6))
 

@@ -16,7 +16,7 @@ _MAX_POOL_ROWS = 500
 
 
 def fit_novelty(head: Head, shares: Sequence[float] | None) -> Novelty | None:
-    """From the head before it has learned from the pool. None without held-out rows."""
+    """Fit it with the head that has not learned from the pool. None without held-out rows."""
     data, view, held_out = head.data, head.untaught.view, head.untaught.held_out
     if not isinstance(view, HeadView) or np.isnan(held_out).all():
         return None

@@ -54,8 +54,10 @@ def sample_pool(pool: Sequence[Record], weak: Sequence[Record], data: Data, plan
 
 
 def pool_shares(logits: Floats, data: Data, held_out: Floats) -> Floats:
-    """From the pool's ``logits``. Beside classes that have rows, one that has none gets next to no
-    share: the pool's texts that fit nowhere would make it up.
+    """The classes' shares of the pool, estimated from its ``logits``.
+
+    Beside classes that have rows, one that has none gets next to no share, since it would be made
+    up of the pool's texts that fit nowhere.
     """
     if not (data.records or data.has_weak):
         return usual_shares(data)
@@ -109,16 +111,20 @@ def trust_in_shift(of_pool: Floats, held_out: Floats, targets: Floats) -> float:
 
 
 def assumed_shares(of_pool: Floats) -> tuple[float, ...]:
-    """Those for a decision: the pool's to the power of 2 / classes, and of at least 0.4."""
+    """The pool's shares, flattened by the power max(2 / classes, 0.4) and scaled to 1.
+
+    Two classes keep theirs. Of five, one with 1% of the pool gets about 6%.
+    """
     shares = of_pool ** max(2 / len(of_pool), _CORRECTION)
     return tuple((shares / shares.sum()).tolist())
 
 
 def pull_of_shares(data: Data, sureness: float) -> float:
-    """From 0 to 1: how far assumed shares move the answers.
+    """From 0 to 1: the power to which the assumed shares are raised.
 
-    They shrink with the model's ``sureness``, or they would outvote all its evidence. And a head
-    fitted to 7 rows of X and 25 others leans to the others already. From 32 X on, it hardly does.
+    It is min(sureness, 1) * fewest / min(most, fewest + 32), with the rows of the smallest and the
+    largest class. An unsure model's evidence would be outvoted by the shares. And a head fitted to
+    7 rows of X and 25 others leans to the others already, so it gets 7/25.
     """
     counts = data.counts[data.counts > 0]
     evenness = counts.min() / min(counts.max(), counts.min() + _ENOUGH_ROWS) if len(counts) else 1
@@ -136,7 +142,7 @@ def with_rare_classes_heard(offsets: Floats, logits: Floats, shares: Floats, dat
 
 
 def usual_shares(data: Data) -> Floats:
-    """Those to assume with nothing to go by."""
+    """The shares to assume without a pool: equal ones, or 20% for X beside "not X"."""
     n_classes = len(data.task.labels)
     return np.array(shares_from_names(data) or np.full(n_classes, 1 / n_classes))
 

@@ -35,8 +35,9 @@ class HeadStudent:
         self.fitted = head.fitted(self._learn, self._offsets if teachers else None)
 
     def shortfall(self) -> float:
-        """By the teachers' own probabilities, the accuracy (micro-F1) that is lost if the student
-        answers alone, on pool rows that it has not learned from.
+        """The accuracy (micro-F1) that is lost if the student answers without its teachers.
+
+        The teachers' probabilities stand for the truth, on pool rows that it has not learned from.
         """
         own = self._in_shares(self.fitted.weight * self._scale * self._unseen_scores)
         theirs = self._in_shares(self._blend.mix(self._teachers_logits(0)[self._is_taught]))
@@ -44,12 +45,12 @@ class HeadStudent:
         return expected_f1(likeliest(theirs), theirs) - expected_f1(likeliest(own), theirs)
 
     def _offsets(self) -> Floats | None:
-        """With which each label is given as often as its teachers give it."""
+        """The offsets under which each label is given as often as the teachers give it."""
         return self._data.kind.offsets_to_match(self._unseen_scores, self._shares)
 
     @cached_property
     def _unseen_scores(self) -> Floats:
-        """Of the pool's rows that a teacher has scored, each from a fit without it."""
+        """The scores of the pool's rows that a teacher has scored, each from a fit without it."""
         taught = len(self._head.targets) + np.flatnonzero(self._is_taught)
         folds = np.full(len(self._head.inputs), NO_FOLD)
         folds[taught] = np.arange(len(taught)) % N_FOLDS

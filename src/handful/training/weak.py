@@ -58,8 +58,11 @@ class CheapLabels:
         return np.array(rows, np.float32).reshape(-1, n_classes)
 
     def report(self, data: Data, blend: Blend) -> dict[str, Any]:
-        """Its own answers on the rows that people have labelled too, the accuracy that it teaches
-        on all of those, and its share of the say. Those two are None if they are not known.
+        """How good the source is, as an item of ``Classifier.sources_``.
+
+        It is ``right`` on so many of the ``checked`` rows, which people have labelled too. A head
+        fitted to it alone has the accuracy ``teaches`` on people's rows, and the share ``say`` of
+        the blend. Those two are None if they are not known.
         """
         decision = Decision.of(data.task)
         taught, say = None, 0.0

@@ -40,7 +40,7 @@ class Verbalizer(ABC):
     history: History = ()
 
     def read(self, lm: MaskedLM, batch: Batch, trunk: Tensor | None) -> Tensor:
-        """Its input, from the mask: (clozes, width)."""
+        """The verbalizer's input, taken at the mask: (clozes, width)."""
         return lm.features(batch, trunk)
 
     @abstractmethod

@@ -13,7 +13,7 @@ _KINDS: tuple[type[Verbalizer], ...] = (WordVerbalizer, SoftVerbalizer, ProtoVer
 
 
 def pack(verbalizer: Verbalizer, prefix: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Its entry for JSON, and its tensors under names that start with ``prefix``."""
+    """A verbalizer's entry for JSON, and its tensors under names that start with ``prefix``."""
     content, tensors = verbalizer.pack()
     entry = {"kind": verbalizer.kind, **content, "tensors": {n: prefix + n for n in tensors}}
     return entry, {prefix + name: each.detach() for name, each in tensors.items()}

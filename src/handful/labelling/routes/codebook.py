@@ -39,7 +39,7 @@ def edit(project: Opened, label: int, changes: Changes) -> None:
 
 @routes.get("/classes/{label}/texts")
 def count_texts(project: Opened, label: int) -> int:
-    """Those of the audits too, which a merge, a split or a deletion would change."""
+    """How many texts a merge, split or deletion would change, audited ones included."""
     return sum(label in (each.labels or ()) for each in project.store.answers.all().values())
 
 
@@ -124,7 +124,7 @@ def add_theme(
     examples: list[str],
     description: Annotated[str, Body(max_length=_MAX_DEFINITION)] = "",
 ) -> int:
-    """Its examples guide the live head, and are no answers. The label may exist already."""
+    """Make a theme a label, unless it is one. Its examples guide the live head, unlabelled."""
     database = project.store.database
     with project.store.editing() as classes:
         label = classes.named(name)

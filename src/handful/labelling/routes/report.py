@@ -136,7 +136,7 @@ def prepared(project: Opened, number: UUID) -> Response:
 
 
 def _file(project: Project, number: int) -> File:
-    """As it is now. 0 is the present one."""
+    """The file with that number, read again if it has changed. 0 is the one being worked on."""
     project.store.follow_files()
     return project.store.files[number or project.store.files.current.id]
 

@@ -15,7 +15,7 @@ _utf8 = codecs.getwriter("utf-8")
 
 
 def write_csv(output: Output, file: BinaryIO) -> None:
-    """With a CSV input's own separator: where the decimal mark is a comma, Excel wants ";"."""
+    """Keep a CSV input's separator, since Excel wants ";" where the decimal mark is a comma."""
     table = output.table
     separator = table.details.get("separator")
     is_kept = separator in (";", "|") or (separator == "\t" and table.source.suffix == ".csv")

@@ -148,7 +148,7 @@ class _Sheet:
             self._sheet.write_string(number, index, text, style)
 
     def _add_definitions(self) -> None:
-        """In a box beside the answers, where they are in view and cannot be read as rows."""
+        """Put them in a box beside the answers, where they are in view and are no rows."""
         pairs = self._output.definitions.items()
         entries = [f"{as_text(label)}: {' '.join(text.split())}" for label, text in pairs]
         n_lines = sum(len(entry) // _BOX_CHARS + 2 for entry in entries)
