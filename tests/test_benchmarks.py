@@ -9,6 +9,7 @@ from benchmarks import report
 from benchmarks.commands import run_measured
 
 
+@pytest.mark.slow
 def test_a_programs_peak_is_its_own_and_not_that_of_the_benchmark():
     ballast = b"x" * 400_000_000
     _, small = run_measured([sys.executable, "-c", "pass"])

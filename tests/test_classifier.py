@@ -105,6 +105,7 @@ def test_the_same_seed_gives_the_same_model_and_leaves_torchs_alone(make_classif
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [
@@ -179,6 +180,7 @@ def test_an_answer_does_not_depend_on_the_batch(fitted, caplog):
     assert "Shortened the text of 1 row" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "prompt_set"), [("text_pair", "pair"), ("entity", "entity")])
 def test_a_second_field_picks_its_prompts_and_counts(make_classifier, caplog, column, prompt_set):
     frame = pd.DataFrame({"text": "we saw", column: TEXTS})
@@ -219,6 +221,7 @@ def test_cross_validation_of_a_pipeline_passes_over_gaps(make_classifier):
     assert scores.tolist() == [expected.mean()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", [{"labels": NAMES[::-1]}, {"task": {"labels": NAMES[::-1], "prompts": PROMPTS}}]
 )

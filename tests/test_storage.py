@@ -23,6 +23,7 @@ def folder(model_folder, tmp_path):
     return shutil.copytree(model_folder, tmp_path / "model")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The model is not clearly better")
 @pytest.mark.parametrize(
     ("family", "recipe"),
@@ -44,6 +45,7 @@ def test_a_model_is_self_contained(make_classifier, tiny, tmp_path, no_network, 
     assert no_network == []
 
 
+@pytest.mark.slow
 def test_a_loaded_model_can_be_saved_over_itself_and_trained_again(fitted, folder, tiny):
     loaded = handful.load(folder, device="cpu")
     loaded.save(folder, force=True)

@@ -102,6 +102,7 @@ def test_a_folder_that_cannot_be_made_costs_only_time(tiny, monkeypatch, tmp_pat
     assert reader_of(tiny()).read(TEXTS, keep=True)[0][0].shape == (len(TEXTS), 32)
 
 
+@pytest.mark.slow
 def test_two_writers_that_are_killed_leave_only_whole_rows():
     command = [sys.executable, "-c", WRITER]
     writers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]

@@ -151,6 +151,7 @@ def test_labels_that_the_model_lacks_count_as_errors(run, model_folder):
     assert "but not 'vehicle'" in result.err
 
 
+@pytest.mark.slow
 def test_nothing_is_replaced_without_force(run, train, model_folder):
     Path("out.csv").write_text("mine")
     select = ["select", "pool.csv", "--labels=a,b", "-o", "out.csv"]
@@ -196,6 +197,7 @@ def test_help_names_every_strategy(run):
     assert [name for name in STRATEGIES if name not in shown] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["--help", "train --help", "inspect labelled.csv"])
 def test_help_and_inspect_do_not_import_torch(run, command):
     arguments = [sys.executable, "-X", "importtime", "-m", "handful", *command.split()]

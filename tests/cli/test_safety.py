@@ -39,6 +39,7 @@ def model(run, model_folder):
     os.umask(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("force", ["", "--force"])
 @pytest.mark.parametrize(
     "command",

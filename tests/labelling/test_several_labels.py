@@ -5,7 +5,18 @@ from pathlib import Path
 import pytest
 
 from handful import HandfulError
-from tests.labelling.helpers import answer, audit, counts, fetch, listed, state, table, write_pool
+from tests.labelling.helpers import (
+    answer,
+    audit,
+    counts,
+    fetch,
+    listed,
+    state,
+    table,
+    work,
+    write_pool,
+)
+from tests.tiny import SEVERAL
 
 
 def labels(page):
@@ -48,3 +59,15 @@ def test_a_store_goes_over_to_several_labels_and_back_only_without_loss(project,
         answer(page, "the cat", 1, revision=2), audit(page, 1)
     with project(multi_label=False) as page:
         assert (state(page)["multi_label"], labels(page)) == (False, before)
+
+
+@pytest.mark.usefixtures("in_process")
+def test_the_coded_sheet_gives_merged_labels_once(project, tiny):
+    write_pool(
+        "text,label", *(f"{text},{'; '.join(x)}" for text, x in SEVERAL.items() if x), "cat soup,"
+    )
+    with project(encoder=tiny(pretrained=True)) as page:
+        work(page, "train")
+        assert table(page, "coded")[-1]["prediction"] == "animal; food"
+        page.post("classes/2/merge", json={"into": 1})
+        assert table(page, "coded")[-1]["prediction"] == "animal"

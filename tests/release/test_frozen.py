@@ -41,6 +41,7 @@ def test_a_saved_model_gives_its_answers(name, no_network):
     assert_same_answers(model, MODELS[name], 0.02 if name == "export" else 1e-4)  # int8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_serves_its_raw_scores(name):
     scores = observing.raw_scores(FROZEN / "models" / name, ROWS[MODELS[name]["questions"]])
@@ -48,6 +49,7 @@ def test_a_saved_model_serves_its_raw_scores(name):
     np.testing.assert_allclose(scores, expected, atol=0.05 if name == "export" else 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - {"export"}))
 def test_a_saved_model_can_be_saved_again(name, tmp_path):
     handful.load(FROZEN / "models" / name, device="cpu").save(tmp_path / "again")
@@ -74,6 +76,7 @@ def test_a_folder_of_format_2_gives_its_answers_and_can_be_saved_again(name, tmp
         assert {key: seen[key] for key in expected} == expected
 
 
+@pytest.mark.slow
 @cases("training-papers")
 def test_the_papers_methods_give_the_same_model_for_a_seed(case, monkeypatch):
     monkeypatch.chdir(FROZEN)

@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, pipeline
 import handful
 from handful.export.card import write_card
 from handful.export.check import Check, _agreement, check_learned, choose
+from handful.export.scoring import scoring_of
 from handful.model.decision import Decision
 from tests.release.observing import FROZEN
 from tests.shipping.conftest import FILLERS, KNOWN, POOL, export, toy_student, write_lines
@@ -156,7 +157,8 @@ def test_other_tools_find_the_origin_and_the_length(exported, tmp_path):
     header = huggingface_hub.metadata_load(exported / "README.md")
     assert (header["license"], header.get("base_model")) == ("apache-2.0", None)
     content = json.loads((exported / "handful.json").read_text())
-    write_card(content | {"student": "acme/small", "student_revision": "1f"}, tmp_path)
+    on_hub = content | {"student": "acme/small", "student_revision": "1f"}
+    write_card(on_hub, scoring_of(Decision(())), tmp_path)
     assert huggingface_hub.metadata_load(tmp_path / "README.md")["base_model"] == "acme/small"
     length = json.loads((exported / "sentence_bert_config.json").read_text())["max_seq_length"]
     assert length == len(AutoTokenizer.from_pretrained(exported)("cat " * 500, truncation=True)[0])

@@ -88,6 +88,7 @@ def test_a_repeat_does_only_what_is_missing(predict, calls):
     assert "of which 4 had been done" in predict("shards", "-o", "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["texts", "flags", "model"])
 def test_a_stale_output_is_neither_kept_nor_lost_unasked(predict, calls, change):
     predict("shards", "-o", "out")

@@ -39,6 +39,7 @@ def as_texts(rows):
     return [list(map(as_text, row)) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @seeded
 @given(ROWS)
@@ -52,6 +53,7 @@ def test_results(suffix, rows):
     assert as_texts(table.rows()) == as_texts((*row, "+1", 0.25) for row in rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [*SUFFIXES, "label-studio"])
 @seeded
 @given(ROWS)

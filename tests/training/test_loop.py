@@ -38,6 +38,7 @@ def vocabulary_logits(lm, job):
     return map_clozes(lm, job.clozes.cache.clozes, lambda b: lm.word_logits(lm.features(b)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "options"),
     [

@@ -61,8 +61,8 @@ def check_countable(*, has_rows: bool, has_audit: bool) -> None:
     if not (has_rows or has_audit):
         raise HandfulError(
             "This model learned from no labelled row, and takes the labels to be equally common, "
-            "so its answers say nothing of their shares. Audit some random rows first, on the "
-            "page or with `handful select --audit`."
+            "so its answers say nothing of their shares. That takes an audit. Audit some random "
+            "rows on the page, or draw them with `handful select --audit`."
         )
 
 

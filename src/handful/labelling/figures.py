@@ -35,8 +35,14 @@ def evaluation(project: Project) -> Evaluation:
 def reported_files(store: Store) -> list[File]:
     """The files that have an audit, or all if none has: counts and estimates must not mix."""
     files = list(store.files.read.values())
-    audited = [x for x in files if _audit(store, [x]) or x.draw.drawn().next is None]
-    return audited if _audit(store, audited) else files
+    drawn = {file.id: file.draw.drawn() for file in files}
+
+    def has_answer(file: File) -> bool:
+        keys = (file.pool.row_keys[row] for row in drawn[file.id].rows)
+        return any(store.answers[key].labels is not None for key in keys)
+
+    audited = [file for file in files if has_answer(file) or drawn[file.id].next is None]
+    return audited if any(map(has_answer, audited)) else files
 
 
 def shares(project: Project, by: Sequence[str], weight: str, *, quotes: bool) -> Shares:

@@ -27,7 +27,7 @@ def by_set(rows: Sequence[Row]) -> dict[tuple[str, int], list[float]]:
 
 
 def spread(rows: Sequence[Row]) -> Spread:
-    """Of one method on one kind of set of one task."""
+    """The mean and deviations of ``rows``, which share a method, a task and a kind of set."""
     sets = list(by_set(rows).values())
     means = [mean(each) for each in sets]
     over_runs = _mean_of_known(stdev(each) for each in sets if len(each) > 1)
@@ -35,7 +35,7 @@ def spread(rows: Sequence[Row]) -> Spread:
 
 
 def average(spreads: Sequence[Spread]) -> Spread:
-    """Over tasks."""
+    """The mean of each figure over tasks."""
     means, over_runs, over_sets = zip(*map(astuple, spreads), strict=True)
     return Spread(mean(means), _mean_of_known(over_runs), _mean_of_known(over_sets))
 
