@@ -75,10 +75,20 @@ def test_a_stratified_draw_is_blind_and_takes_more_of_a_rare_answer(run):
     texts = [f"the {'fog' if i % 25 == 0 else 'cat'} {i}" for i in range(1000)]
     write("rare.csv", "text", [[text] for text in texts])
     rows = draw(run, "a.csv", "--model=model", pool="rare.csv")
-    assert list(read("a.csv")[0]) == ["text", "row", "drawn", "audit_label"]
+    assert list(read("a.csv")[0]) == ["text", "row", "drawn", "sample", "audit_label"]
+    assert len({row["sample"] for row in read("a.csv")}) == 1
     assert sum(row % 25 == 0 for row in rows) > 3 * 4
     found = figures(run, "shares", "model", "rare.csv", "--audit=a.csv")
     assert found["shares"]["weather"]["share"] == pytest.approx(0.04, abs=0.005)
+
+
+@pytest.mark.parametrize("lost", [["drawn"], ["row"], ["row", "drawn"]])
+def test_a_stratified_sheet_without_its_record_does_not_pass_for_a_plain_one(run, lost):
+    draw(run, "a.csv", "--model=model")
+    rows = [{key: cell for key, cell in row.items() if key not in lost} for row in read("a.csv")]
+    write("a.csv", " ".join(rows[0]), (row.values() for row in rows))
+    for command in (["evaluate", "model", "a.csv"], [*SHARES, "--audit=a.csv"]):
+        assert "line 2 is from a stratified audit" in run(*command, status=2).err
 
 
 @pytest.mark.parametrize("how", ["blank", "deleted"])

@@ -63,11 +63,12 @@ def test_a_store_goes_over_to_several_labels_and_back_only_without_loss(project,
 
 @pytest.mark.usefixtures("in_process")
 def test_the_coded_sheet_gives_merged_labels_once(project, tiny):
-    write_pool(
-        "text,label", *(f"{text},{'; '.join(x)}" for text, x in SEVERAL.items() if x), "cat soup,"
-    )
+    labelled = [f"{text},{'; '.join(own)}" for text, own in SEVERAL.items() if own]
+    write_pool("text,label", *labelled, *(f"{text}!," for text in SEVERAL))
     with project(encoder=tiny(pretrained=True)) as page:
         work(page, "train")
-        assert table(page, "coded")[-1]["prediction"] == "animal; food"
+        before = [row["prediction"] for row in table(page, "coded")][len(labelled) :]
         page.post("classes/2/merge", json={"into": 1})
-        assert table(page, "coded")[-1]["prediction"] == "animal"
+        after = [row["prediction"] for row in table(page, "coded")][len(labelled) :]
+    assert "animal; food" in before
+    assert after == [x.replace("animal; food", "food").replace("food", "animal") for x in before]

@@ -11,7 +11,7 @@ from handful.tables.fields import Fields, cell_at, record_maker
 from handful.tables.headings import AUDIT_LABEL, ROW, is_selection
 from handful.tables.label_column import LabelColumn, OnlyAudit, find_label_column
 from handful.tables.labels import LabelCells, parse
-from handful.tables.origins import DRAWN, read_origin
+from handful.tables.origins import DRAWN, SAMPLE, check_unstratified, read_origin
 from handful.tables.table import Table
 from handful.task import Task
 
@@ -127,17 +127,19 @@ def _annotation(
     table: Table, number: int, row: Row, record: Record, purpose: Purpose
 ) -> Annotation:
     place = table.place(number)
+    cells = dict(zip(table.columns, row, strict=True))
+    origin = read_origin(cells.get(DRAWN), place) if is_selection(table.columns) else None
+    if origin is None and purpose == "audit":
+        check_unstratified(cells.get(SAMPLE), place)
     if not is_selection(table.columns):
         return Annotation(record, None, table.name, purpose, place)
-    cells = dict(zip(table.columns, row, strict=True))
-    origin, position = read_origin(cells.get(DRAWN), place), as_text(cells[ROW])
     if DRAWN not in cells and {"status", "suggestion"} <= cells.keys():  # it shows by its columns
         origin = Origin("review")
     elif DRAWN not in cells and AUDIT_LABEL in cells and purpose == "audit":
         origin = Origin("audit", for_audit=True)
     elif origin and origin.for_audit and not origin.drawn:
         purpose = "audit"
-    at = int(position) if position.isdecimal() else None
+    at = int(position) if (position := as_text(cells[ROW])).isdecimal() else None
     return Annotation(record, None, table.name, purpose, place, at, origin)
 
 

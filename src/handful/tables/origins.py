@@ -12,6 +12,9 @@ from handful.errors import HandfulError
 from handful.tables.cells import Cell
 
 DRAWN = "drawn"
+SAMPLE = "sample"
+STRATIFIED = f"stratified: keep the column {DRAWN}"
+"""In ``SAMPLE``. Without its ``DRAWN`` such a sheet would pass for a plain random sample."""
 _COLUMN = "column."
 _START = "how="
 
@@ -45,6 +48,16 @@ def read_origin(cell: Cell, place: str) -> Origin | None:
             "undo the change, or copy the cell from a sheet that the same command writes again."
         ) from error
     return Origin(one["how"], fields, drawn, bool(drawn) or "for" in one, one.get("splits", ""))
+
+
+def check_unstratified(cell: Cell, place: str) -> None:
+    """Refuse a row without an origin, if its cell in ``SAMPLE`` says that it has had one."""
+    if cell == STRATIFIED:
+        raise HandfulError(
+            f"{place} is from a stratified audit, and has lost its cell {DRAWN!r} or 'row', which "
+            "say how much it counts. Undo that, or copy those columns from a sheet that the same "
+            "command writes again."
+        )
 
 
 def _drawn(one: dict[str, str]) -> Drawn:

@@ -13,7 +13,7 @@ from handful.tables.cells import NO_LABELS, Row, is_empty
 from handful.tables.fields import Hints, cell_at
 from handful.tables.headings import AUDIT_LABEL, LABEL, LABEL_NAMES, ROW, is_selection, name_key
 from handful.tables.options import ReadOptions
-from handful.tables.origins import DRAWN, origin_cell
+from handful.tables.origins import DRAWN, SAMPLE, STRATIFIED, origin_cell
 from handful.tables.readers import open_table
 from handful.tables.table import Table
 from handful.tables.writers import (
@@ -55,14 +55,16 @@ def write_sheet(
     # A nested text gets a column of its own, where a person can read it.
     nested = [c for group in fields.values() for c in group if c not in table.columns]
     cells = [cell_at(table.columns, column) for column in nested]
-    columns = output_columns(table, [*nested, ROW, DRAWN, *extra_columns, *answers])
+    is_stratified = any(each.drawn and each.drawn.draw.model for each in origins.values())
+    marks = {SAMPLE: STRATIFIED} if is_stratified else {}
+    columns = output_columns(table, [*nested, ROW, DRAWN, *marks, *extra_columns, *answers])
     renamed = dict(zip(table.columns, columns, strict=False))
     texts = {field: [renamed.get(c, c) for c in group] for field, group in fields.items()}
     splits = task.codebook.fingerprint(task.labels)
 
     def extended(at: int, row: Row) -> Row:
         origin = origin_cell(replace(origins[at], fields=texts, splits=splits))
-        more = [plain_cell((extra or {})[at].get(name)) for name in extra_columns]
+        more = [*marks.values(), *(plain_cell((extra or {})[at].get(x)) for x in extra_columns)]
         return [*row, *(cell(row) for cell in cells), at, origin, *more, *[None] * n_answers]
 
     definitions = {x: text for x in task.labels if (text := task.description_of(x))}
