@@ -30,8 +30,10 @@ def agreement(
         disputes: For files: also write the texts on which they differ to this sheet, which only
             ``force`` replaces. Filled in, it settles them.
     """
-    tables = [table for coder in coders for table in as_tables(coder, paths=True)]
-    if tables:
+    files = [as_tables(coder, paths=True) for coder in coders]
+    if tables := [table for own in files for table in own]:
+        if not all(files):
+            raise HandfulError("Give every coder's labels as a file, or every coder's as a list.")
         path = None if disputes is None else os.fspath(disputes)
         with claim_table(path, force=force, inputs=file_names(tables)):
             return _of_files(tables, read_task(task), path).to_json()

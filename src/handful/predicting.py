@@ -210,7 +210,7 @@ class Predicting:
             audit: People's labels for a random sample of them, which give intervals. In a dict
                 by position, None is a row that was drawn and not answered.
             by: Each text's group or date. A data frame or a dict of two gives a cross-table. For
-                files, the name of a column, or a list of two.
+                files, it may be the name of a column, or two names.
             weight: Each text's survey weight or, for files, the name of their column.
             labelled: People's labels for other rows, which count as known.
             quotes: How many typical texts to give for each label.

@@ -46,9 +46,10 @@ def test_figures_have_the_commands_json_and_text(run):
     }
     for command, found in commands.items():
         assert run(*command.split()).out == f"{getattr(found, 'text', found)}\n"
-    sites = {"site": pool.column("site")}
-    by_hand = model.shares(NEW, {row: TRUE[row] for row in SAMPLE}, by=sites)
-    assert by_hand["groups"] == model.shares(pool, "audit.csv", by="site")["groups"]
+    sites, audit = pool.column("site"), {row: TRUE[row] for row in SAMPLE}
+    expected = model.shares(NEW, audit, by=sites, weight=[2] * len(NEW))["groups"]
+    for by in ("site", ["site"], sites, np.array(sites)):
+        assert model.shares(pool, "audit.csv", by=by, weight=[2] * len(NEW))["groups"] == expected
 
 
 @pytest.mark.parametrize("name", ["audit.csv", "new.csv", "labelled.csv"])
@@ -85,3 +86,5 @@ def test_coders_files_give_the_commands_figures_and_sheet(run):
     assert found == figures(run, "agree", "first.csv", "second.csv", "-o", "theirs.csv")
     assert read("own.csv") == read("theirs.csv")
     assert len(read("own.csv")) == found["disputes"] > 0
+    with pytest.raises(HandfulError, match="every coder's"):
+        handful.agreement("first.csv", "second.csv", ["food"] * 40)

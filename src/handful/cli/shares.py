@@ -47,7 +47,7 @@ def shares(
     found = SavedModel(find_folder(model), device).shares(
         [open_pool(pool, options) for pool in pools],
         open_files(audit, options),
-        by=by,
+        by=tuple(by or ()),
         weight=weight,
         labelled=open_files(labelled, options),
         quotes=quotes,

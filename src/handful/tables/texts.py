@@ -69,23 +69,25 @@ class Texts:
         return [part for part in self.parts.values() if isinstance(part, FileRecords)]
 
     def groups(self, by: Any) -> dict[str, Groups]:
-        """For files, ``by`` names columns. Otherwise it is one, or a dict or a frame of them."""
-        if files := self.files:
-            asked = [by] if isinstance(by, str) else by or []
-            names = [QUESTION] * files[0].table.options.each + list(asked)
-            columns = {x: [cell for file in files for cell in file.cells(x)] for x in names}
+        """``by`` is a column of values, or a dict or a frame of those, or names files' columns."""
+        is_names = isinstance(by, str | tuple) or (isinstance(by, list) and len(by) != len(self))
+        names = [QUESTION] if any(file.table.options.each for file in self.files) else []
+        given: dict[str, Any] = {}
+        if self.files and is_names:
+            names += [by] if isinstance(by, str) else by
         elif isinstance(by, Mapping) or hasattr(by, "columns"):
-            columns = {str(x): self._column(by[x], "by") for x in getattr(by, "columns", by)}
-        else:
-            name = str(getattr(by, "name", None) or "group")
-            columns = {} if by is None else {name: self._column(by, "by")}
+            given = {str(name): by[name] for name in getattr(by, "columns", by)}
+        elif by is not None:
+            given = {str(getattr(by, "name", None) or "group"): by}
+        columns = {x: [cell for file in self.files for cell in file.cells(x)] for x in names}
+        columns |= {name: self._column(values, "by") for name, values in given.items()}
         return {name: find_groups(cells, name) for name, cells in columns.items()}
 
     def weights(self, weight: Any, ignore: Collection[str]) -> Floats | None:
-        """For files, ``weight`` names a column. Otherwise it is one."""
+        """``weight`` is a column of numbers, or names that of the files."""
         if weight is None:
             return None
-        if self.files:
+        if self.files and isinstance(weight, str):
             return np.hstack([file.weights(weight, ignore) for file in self.files])
         return read_weights(self._column(weight, "weight"), _has_text(self, ignore), "weight")
 
