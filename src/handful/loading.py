@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from handful._util.outputs import claim
-from handful.errors import listing
+from handful.errors import HandfulError, listing
 from handful.model.predictor import Predictor
 from handful.predicting import Predicting, classes_array
 from handful.storage import manifest
@@ -26,8 +26,9 @@ class SavedModel(Predicting):
 
     _folder: Path
 
-    def __init__(self, folder: Path, device: str | None) -> None:
-        self._folder, self.device = folder, device
+    def __init__(self, name: str | os.PathLike[str], device: str | None) -> None:
+        self._folder, self._name, self.device = find_folder(name), Path(name).name, device
+        self._is_on_hub = self._folder != Path(name).expanduser()
 
     def __repr__(self) -> str:
         return f"<Saved model of {listing(self._trained.labels, 4)}>"
@@ -36,14 +37,28 @@ class SavedModel(Predicting):
     def classes_(self) -> NDArray[Any]:  # type: ignore[override]
         return classes_array(self._trained)
 
+    def check_own_folder(self) -> None:
+        if self._is_on_hub:
+            raise HandfulError("This model is on the Hub. Download it to a folder to save in it.")
+
     def save_thresholds(self) -> None:
-        """Write the thresholds that were found with ``keep=True`` into the folder."""
+        """Write the thresholds that were found with ``keep=True`` into the model's folder."""
+        self.check_own_folder()
+        decision = self._trained.decision
         with claim(self._folder, force=True, folder=True):
-            manifest.save_decision(self._folder, self._trained.decision)
+            if manifest.model_id(self._folder) != self._opened_id:
+                raise HandfulError(
+                    f"{self._folder} has changed since it was opened, so these thresholds are not "
+                    "its own. Open it and find them again."
+                )
+            manifest.save_decision(self._folder, decision)
+            self._opened_id: str = manifest.model_id(self._folder)
 
     @cached_property
     def _trained(self) -> Predictor:  # type: ignore[override]
-        return open_predictor(self._folder, self.device)
+        model = open_predictor(self._folder, self.device)
+        self._opened_id = manifest.model_id(self._folder)
+        return model
 
     def _predictor(self) -> Predictor:
         return self._trained
@@ -55,10 +70,10 @@ def load(folder: str | os.PathLike[str], *, device: str | None = None) -> "Class
     A folder needs no network. A name such as ``"acme/tickets"`` that is no path is fetched from
     the Hugging Face Hub. An export runs on the CPU, whatever the ``device``.
     """
-    path = find_folder(folder)
-    if manifest.is_export(path):
-        (export := SavedModel(path, device))._predictor()  # a damaged one is refused now
-        return export
+    saved = SavedModel(folder, device)
+    if manifest.is_export(saved._folder):
+        saved._predictor()  # so that a damaged one is refused now
+        return saved
     from handful.classifier import load_classifier
 
-    return load_classifier(path, device)
+    return load_classifier(saved._folder, device)

@@ -55,7 +55,8 @@ class Predicting:
     classes_: NDArray[Any]
     device: str | None
     _trained: Predictor
-    _folder: Path | None = None
+    _folder: Path | None = None  # which no output may change
+    _name = "The model"  # for a report's title
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities shaped (texts, classes). A blank text gets a row of NaN."""
@@ -145,8 +146,8 @@ class Predicting:
             y: People's labels for a random sample of the texts.
             precision: Also find the thresholds that keep it.
             keep: Let those thresholds hold for this model from now on.
-            against: Another model, or another's answer for each text, to compare with. For files,
-                also the name of a column or of a model's folder.
+            against: Another model or its folder, or another's answer for each text, to compare
+                with. For files, it may be the name of a column.
             labelled: The training rows, for a model that cannot tell them itself.
             report: Also write the report to this .html file, which only ``force`` replaces.
         """
@@ -172,8 +173,7 @@ class Predicting:
             if keep and found.thresholds:
                 self._trained = self._predictor().with_decision(found.thresholds.decision())
             if path:
-                model = self._folder.name if self._folder else "The model"
-                title = f"{model} on {', '.join(Path(x).name for x in files) or 'your labels'}"
+                title = f"{self._name} on {', '.join(Path(x).name for x in files) or 'your labels'}"
                 write_evaluation(found, rows, path, title=title, other=name)
         figures = Figures(found.to_json())
         figures.text, figures.basis = in_words(found, name), f"Measured on {found.scope()}"
@@ -262,10 +262,14 @@ class Predicting:
         """A name is first a model's folder, then a column of the files, then a model on the Hub."""
         if isinstance(against, Predicting):
             return against._predictor()
+        if (
+            isinstance(against, str | os.PathLike)
+            and (Path(against).expanduser() / MANIFEST).exists()
+        ):
+            return open_predictor(find_folder(against), self.device)
         if not (tables and isinstance(against, str)):
             return self._labels(against, texts)
-        is_folder = (Path(against).expanduser() / MANIFEST).exists()
-        if not is_folder and (answers := self._inputs().column(tables, against)) is not None:
+        if (answers := self._inputs().column(tables, against)) is not None:
             return answers
         if (folder := find_folder(against)).is_dir():
             return open_predictor(folder, self.device)
@@ -283,7 +287,9 @@ class Predicting:
     def _labels(self, labels: Any, texts: Texts) -> list[Annotation]:
         """People's answers for training and for audits alike."""
         inputs = self._inputs()
-        return inputs.like(texts.fields or inputs.columns).labels(labels, texts, None)
+        return inputs.like(texts.fields if texts.files else inputs.columns).labels(
+            labels, texts, None
+        )
 
     def _inputs(self) -> Inputs:
         return inputs_of(self._predictor())

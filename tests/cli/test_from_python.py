@@ -7,6 +7,7 @@ import pytest
 
 import handful
 from handful import HandfulError
+from handful.loading import SavedModel
 from tests.cli.job import FAST, NEW, SAMPLE, TRUE, figures, fill, read, write
 from tests.tiny import LABELS, TEXTS
 
@@ -58,6 +59,35 @@ def test_no_report_replaces_an_input_or_peoples_labels(name):
     with pytest.raises(HandfulError, match=r"is an input|holds labels"):
         handful.load("model").shares(handful.read("new.csv"), "audit.csv", report=name, force=True)
     assert Path(name).read_bytes() == before
+
+
+def test_thresholds_are_saved_only_in_the_model_that_they_were_found_for():
+    saved = SavedModel("model", "cpu")
+    found = saved.thresholds("audit.csv", precision=0.8, keep=True)
+    saved.save_thresholds()
+    assert any(each["min_confidence"] for each in found.values())
+    assert handful.load("model").predict(NEW).tolist() == saved.predict(NEW).tolist()
+    assert None in saved.predict(NEW)
+    fast().fit(NEW, TRUE).save("model", force=True)
+    with pytest.raises(HandfulError, match="has changed since it was opened"):
+        saved.save_thresholds()
+    assert None not in handful.load("model").predict(NEW)
+
+
+def test_no_thresholds_are_saved_in_the_hubs_cache(run, monkeypatch):
+    monkeypatch.setattr("handful.loading.find_folder", lambda _: Path("model"))
+    command = "evaluate", "acme/tickets", "audit.csv", "--precision=0.8", "--save"
+    assert "is on the Hub" in run(*command, status=2).err
+
+
+def test_labelled_files_are_read_from_the_models_column_beside_a_list_of_texts():
+    rows = [
+        (text, f"a long note about row {n}", x)
+        for n, (text, x) in enumerate(zip(TEXTS, LABELS, strict=True))
+    ]
+    write("own.csv", "answer comment label", rows)
+    model = fast().fit(handful.read("own.csv", text_column="answer"))
+    assert set(model.answers(TEXTS, "own.csv")["status"]) == {"labelled"}
 
 
 def test_select_settles_labelled_rows_as_it_does_a_files(run, tiny):

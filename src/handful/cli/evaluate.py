@@ -1,12 +1,10 @@
 """``handful evaluate``."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from handful._util.outputs import claim
 from handful.cli import options as shared
 from handful.cli.printing import show, show_json
 from handful.cli.table_options import open_files, reads_tables
@@ -38,30 +36,27 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows that it was not trained on."""
     from handful.loading import SavedModel
-    from handful.storage.opening import find_folder
 
-    folder = find_folder(model)
     if save and precision is None:
         raise HandfulError("--save stores the thresholds for a precision. Add --precision 0.9.")
-    if save and folder != Path(model).expanduser():
-        raise HandfulError(f"{model} is on the Hub. Download it to a folder to --save in it.")
-    saved = SavedModel(folder, device)
-    with claim(folder, force=True, folder=True) if save and folder.is_dir() else nullcontext():
-        found = saved.evaluate(
-            open_files(files, options),
-            precision=precision,
-            keep=save,
-            against=against,
-            labelled=open_files(labelled, options),
-            report=report,
-            force=force,
+    saved = SavedModel(model, device)
+    if save:
+        saved.check_own_folder()
+    found = saved.evaluate(
+        open_files(files, options),
+        precision=precision,
+        keep=save,
+        against=against,
+        labelled=open_files(labelled, options),
+        report=report,
+        force=force,
+    )
+    if save:
+        saved.save_thresholds()
+        note(
+            f"Saved the thresholds in {model}, which now answers {found['coverage']:.0%} of texts "
+            "and leaves the others blank."
         )
-        if save:
-            saved.save_thresholds()
-            note(
-                f"Saved the thresholds in {folder}, which now answers {found['coverage']:.0%} of "
-                "texts and leaves the others blank."
-            )
     if as_json:
         note(found.basis)
         show_json(found)

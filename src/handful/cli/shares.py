@@ -42,9 +42,8 @@ def shares(
 ) -> None:
     """Report each label's share of the texts, and what has changed."""
     from handful.loading import SavedModel
-    from handful.storage.opening import find_folder
 
-    found = SavedModel(find_folder(model), device).shares(
+    found = SavedModel(model, device).shares(
         [open_pool(pool, options) for pool in pools],
         open_files(audit, options),
         by=tuple(by or ()),

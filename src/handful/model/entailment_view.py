@@ -71,6 +71,7 @@ class Scorer:
 class EntailmentView:
     kind: ClassVar[str] = "entailment"
     features: ClassVar[None] = None
+    prompt_view: ClassVar[None] = None
     questions: Questions
     scorer: Scorer
 

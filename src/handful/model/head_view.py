@@ -21,6 +21,7 @@ _FILE = "head.safetensors"
 @dataclass(frozen=True, eq=False)
 class HeadView:
     kind: ClassVar[str] = "head"
+    prompt_view: ClassVar[None] = None
     features: Features
     weight: Floats  # (classes, features)
     bias: Floats  # (classes,)

@@ -85,6 +85,10 @@ class PromptView:
         shortened = [any(row[p].shortened for prompts in groups for p in prompts) for row in rows]
         return Scores(torch.cat(answers, dim=1).mean(1).numpy(), shortened)
 
+    @property
+    def prompt_view(self) -> Self:
+        return self
+
     @cached_property
     def cloze_maker(self) -> ClozeMaker:
         lm = self.members[0].lm

@@ -47,7 +47,7 @@ class Model:
     @property
     def prompt_view(self) -> PromptView | None:
         """MEAL's prompt model, if it has one. Only that has prompts and label words."""
-        return next((view for _, view in self.views if isinstance(view, PromptView)), None)
+        return next((view.prompt_view for _, view in self.views if view.prompt_view), None)
 
     @property
     def features(self) -> Features | None:

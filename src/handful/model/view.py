@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
 
 from handful._util.progress import Advance
 from handful.model.features import Blocks, Features
 from handful.records import Floats, Record
+
+if TYPE_CHECKING:
+    from handful.model.prompt_view import PromptView
 
 
 class Scores(NamedTuple):
@@ -24,6 +27,10 @@ class View(Protocol):
     @property
     def features(self) -> Features | None:
         """The frozen features that it reads, if any."""
+
+    @property
+    def prompt_view(self) -> "PromptView | None":
+        """The prompts and masked LMs that it answers with, if any."""
 
     def read(self, records: Sequence[Record], advance: Advance, before: Floats | None) -> Scores:
         """``before`` has the logits of the model's previous view, by which a slow view can narrow

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from handful.model.decision import Decision
+from handful.model.view import View
 from handful.quality.calibration import fit_weights
 from handful.quality.estimate import AnyEstimate, Suspect
 from handful.records import Floats, Mask
@@ -22,7 +23,7 @@ class Blend:
     those of ``Data.left_out[n]``, so that it can be measured on them.
     """
 
-    def __init__(self, fits: Sequence[Fitted], data: Data) -> None:
+    def __init__(self, fits: Sequence[Fitted[View]], data: Data) -> None:
         self.fits, self._data = fits, data
         self._logits = np.stack([each.held_out for each in fits], axis=1)  # (rows, views, classes)
         self._priors = np.array([each.weight for each in fits])

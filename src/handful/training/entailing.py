@@ -15,6 +15,7 @@ from handful._util.progress import track
 from handful.backbones.entailment import Entailment
 from handful.errors import HandfulError
 from handful.model.entailment_view import EntailmentView, Questions, Scorer
+from handful.model.view import View
 from handful.records import Floats, Indices, Mask, Record
 from handful.task.statements import statements_of
 from handful.training.data import Data, rarest_labels, sample_rows
@@ -48,7 +49,7 @@ class EntailmentLearner(Learner):
             raise HandfulError(f"{error} Or do without it: --set entailment=none.") from error
         return cls(Questions(network, statements_of(plan.task), _N_GUESSED), plan.seed)
 
-    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted]:
+    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted[View]]:
         assert head
         if not data.records:
             return [self._guess(data, head.untaught.of_pool[0])]
@@ -90,7 +91,7 @@ class EntailmentLearner(Learner):
         scale = LOGIT_SCALE * (2 / centring.scale if is_one_sided else 1)
         return [Fitted(view, centring(held_out), on_pool, scale)]
 
-    def _guess(self, data: Data, likeness: Floats) -> Fitted:
+    def _guess(self, data: Data, likeness: Floats) -> Fitted[View]:
         """Score the pool by the verdicts alone.
 
         A label that was not asked about gets the lowest.

@@ -13,6 +13,7 @@ from handful.errors import HandfulError, note, plural, warn
 from handful.model.decision import Decision
 from handful.model.seen import Seen
 from handful.model.trained import Model
+from handful.model.view import View
 from handful.quality.estimate import GUESSING, AnyEstimate, Suspect
 from handful.records import Examples, Floats, Record
 from handful.tables.weak import WeakSource, task_from
@@ -86,7 +87,7 @@ def fit(
     data = Data.of(examples, task, balanced=settings.balance_classes, seed=seed)
     data = sample_pool(pool, [x for source in sources for x in source.records], data, plan)
     head = Head(features, data) if features else None
-    fits = [head.untaught] if head else []
+    fits: list[Fitted[View]] = [head.untaught] if head else []
     fits += [each for learner in learners for each in learner.fit(data, head)]
     blend = everyone = Blend(fits, data)
     shares = None
@@ -139,8 +140,8 @@ def _settle_task(
 
 
 def _taught(
-    head: Head, others: Sequence[Fitted], shares: Floats, settings: Settings
-) -> list[Fitted]:
+    head: Head, others: Sequence[Fitted[View]], shares: Floats, settings: Settings
+) -> list[Fitted[View]]:
     """The head after the pool, and the views that it does not replace."""
     data = head.data
     teachers = [each for each in others if each.teaches]

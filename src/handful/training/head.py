@@ -41,8 +41,8 @@ class Head:
         self.pool = self.inputs[len(self.targets) :]
 
     @cached_property
-    def untaught(self) -> Fitted:
-        """With no labelled row, it only guesses at the pool's labels."""
+    def untaught(self) -> Fitted[HeadView]:
+        """The head before it has learned from the pool. With no labelled row, it only guesses."""
         if not self.data.records:
             names, pool = np.split(self.blocks.embeddings, [len(self.targets)])
             guesses = likeness(pool, names, self.targets, self.data.task)
@@ -55,7 +55,7 @@ class Head:
         self,
         fit: Callable[[int, Indices], Linear],
         find_offsets: Callable[[], Floats | None] | None = None,
-    ) -> Fitted:
+    ) -> Fitted[HeadView]:
         """``fit`` gets its place in ``Fitted.of_pool``, and the labelled rows to do without.
 
         ``find_offsets`` is called after the fits. Without its offsets, the held-out rows give them.

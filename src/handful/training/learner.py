@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import torch
 
@@ -17,6 +17,8 @@ from handful.training.recipes import Settings
 if TYPE_CHECKING:
     from handful.training.head import Head
     from handful.training.weak import CheapLabels
+
+_View = TypeVar("_View", bound=View, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,12 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class Fitted(Generic[_View]):
     """Logits take the classes to be equally common or, with several labels a text, are 0 where no
     turns into yes. A row that was not scored has NaN.
     """
 
-    view: View | None  # None if it can only teach
+    view: _View | None  # None if it can only teach
     held_out: Floats  # (rows, classes): each labelled row's, from a fit without that row's fold
     of_pool: Floats  # (fits, pool, classes): from the fit without each of ``Data.left_out``
     weight: float = 1.0  # that about calibrates its logits, until held-out rows say better
@@ -55,5 +57,5 @@ class Learner(ABC):
         """Load what it needs, so that any refusal comes before the work. None if it has no part."""
 
     @abstractmethod
-    def fit(self, data: Data, head: "Head | None") -> Sequence[Fitted]:
+    def fit(self, data: Data, head: "Head | None") -> Sequence[Fitted[View]]:
         """``data`` may have no labelled row. The papers' recipes have no ``head``."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from handful.model.head_view import HeadView
 from handful.model.novelty import Novelty, familiarity
 from handful.records import Floats, copy_key
 from handful.training.head import Head
@@ -18,7 +17,7 @@ _MAX_POOL_ROWS = 500
 def fit_novelty(head: Head, shares: Sequence[float] | None) -> Novelty | None:
     """Fit it with the head that has not learned from the pool. None without held-out rows."""
     data, view, held_out = head.data, head.untaught.view, head.untaught.held_out
-    if not isinstance(view, HeadView) or np.isnan(held_out).all():
+    if view is None or np.isnan(held_out).all():
         return None
     rows = list({copy_key(record): row for row, record in enumerate(data.records)}.values())
     classes, embeddings = data.targets.sum(0) > 0, head.blocks.embeddings[rows]

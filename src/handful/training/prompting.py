@@ -11,6 +11,7 @@ from handful.backbones.masked_lm import MaskedLM
 from handful.backbones.pretrained import load_masked_lm
 from handful.errors import note
 from handful.model.predictor import chunked
+from handful.model.view import View
 from handful.records import TEXT
 from handful.task import Task
 from handful.task.prompt_sets import plausible_sets, yes_or_no
@@ -32,7 +33,7 @@ class PromptLearner(Learner):
             return None
         return cls(plan, load_masked_lm(plan.settings.model, plan.device))
 
-    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted]:
+    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted[View]]:
         plan, data = self.plan, replace(data, task=self._with_prompts(data))
         rows, held_out = self._rows_within_budget(data), np.full(data.targets.shape, np.nan)
         trainer = Trainer(self.lm, data.take(rows), plan.settings, plan.seed)

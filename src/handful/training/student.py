@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from handful.model.view import View
 from handful.quality.intervals import expected_f1
 from handful.records import Floats, Indices
 from handful.training.blending import Blend
@@ -23,7 +24,7 @@ _GUESS_WEIGHT = 1e-3  # for the first kind, if the head has only the labels' nam
 class HeadStudent:
     """Each fold repeats the lessons without its own rows, so the estimate is the student's."""
 
-    def __init__(self, head: Head, teachers: Sequence[Fitted], shares: Floats) -> None:
+    def __init__(self, head: Head, teachers: Sequence[Fitted[View]], shares: Floats) -> None:
         self._head, self._shares, self._data = head, shares, head.data
         self._blend = Blend([head.untaught, *teachers], head.data)
         scored = [~np.isnan(each.of_pool[0, :, 0]) for each in teachers]

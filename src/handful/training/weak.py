@@ -10,6 +10,7 @@ import numpy as np
 
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.model.decision import Decision
+from handful.model.view import View
 from handful.records import Floats, Label, Record, copy_key, is_blank
 from handful.tables.labels import label_key
 from handful.tables.weak import WeakSource
@@ -90,7 +91,7 @@ class WeakLearner(Learner):
     def prepare(cls, plan: Plan) -> Self | None:
         return cls(plan.weak) if plan.weak else None
 
-    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted]:
+    def fit(self, data: Data, head: Head | None) -> Sequence[Fitted[View]]:
         assert head
         fits = [each for source in self.sources if (each := _fit(source, data, head))]
         if not (fits or data.records):
@@ -98,7 +99,7 @@ class WeakLearner(Learner):
         return fits
 
 
-def _fit(source: CheapLabels, data: Data, head: Head) -> Fitted | None:
+def _fit(source: CheapLabels, data: Data, head: Head) -> Fitted[View] | None:
     answers = source.on(data.pool, len(data.task.labels))
     rows = np.flatnonzero(~np.isnan(answers[:, 0]))
     if len(rows) < _MIN_ROWS:
