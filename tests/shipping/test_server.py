@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 import handful
+from handful.model.predictions import Predictions
 from handful.serving import batching
 from handful.serving.batching import Batcher, Refusal
 from handful.serving.guard import Access
@@ -278,25 +279,26 @@ def test_waiting_requests_share_a_batch_and_too_many_are_refused(monkeypatch):
     monkeypatch.setattr(batching, "MAX_WAITING_TEXTS", 3)
     batches, has_begun, may_end = [], threading.Event(), threading.Event()
 
-    class Model:
-        def outputs(self, records, _):
-            batches.append(records)
-            has_begun.set()
-            may_end.wait()
-            return np.array([[1 / record] for record in records]), np.array(records), 0
+    def predict_rows(_, records):
+        batches.append(records)
+        has_begun.set()
+        may_end.wait()
+        return Predictions(None, np.array([[1 / record] for record in records]))
+
+    monkeypatch.setattr(batching, "predict_rows", predict_rows)
 
     async def scenario():
-        batcher = Batcher(Model())
-        first = asyncio.create_task(batcher.outputs([0]))
+        batcher = Batcher(None)
+        first = asyncio.create_task(batcher.predict([0]))
         await asyncio.to_thread(has_begun.wait)
-        others = [asyncio.create_task(batcher.outputs(each)) for each in ([1, 2], [4], [5])]
+        others = [asyncio.create_task(batcher.predict(each)) for each in ([1, 2], [4], [5])]
         await asyncio.sleep(0)
         may_end.set()
         return await asyncio.gather(first, *others, return_exceptions=True)
 
     failed, second, third, refused = asyncio.run(scenario())
     assert batches == [[0], [1, 2, 4]]
-    assert (second[0].tolist(), third[0].tolist()) == ([[1], [0.5]], [[0.25]])
+    assert [x.probabilities.tolist() for x in (second, third)] == [[[1], [0.5]], [[0.25]]]
     assert [(type(e), e.status) for e in (failed, refused)] == [(Refusal, 424), (Refusal, 429)]
 
 

@@ -1,13 +1,20 @@
 """``handful predict``."""
 
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from handful import defaults
+from handful._util.cluster import connect
+from handful._util.outputs import STANDARD_STREAM
 from handful.cli import options as shared
-from handful.cli.table_options import OutputFormat, reads_tables
-from handful.tables import ReadOptions
+from handful.cli.table_options import OutputFormat, open_files, reads_tables
+from handful.errors import HandfulError, note, plural
+from handful.tables import ReadOptions, check_output, open_table
+from handful.tables.sheets import claim_table
 
 _TEXTS = "A table of texts, or - for stdin. Several, or a folder of shards, go to a folder."
 _EXPLAIN = "Add the words that each answer depends on most and, with --labelled, the nearest row."
@@ -49,21 +56,41 @@ def predict(
     options: ReadOptions,
 ) -> None:
     """Add a prediction and its confidence to every row."""
-    from handful.commands.coder import Extras
-    from handful.commands.predict import predict_files
+    from handful.commands.coder import Coder, Extras
+    from handful.commands.shards import code_shards, find_shards
     from handful.model.coded_sheet import Coding
+    from handful.storage.opening import find_folder, open_predictor
 
-    predict_files(
-        model,
-        texts,
-        options,
-        Coding(min_confidence, max_novelty, bool(labelled), novelty, probabilities),
-        Extras(explain, model_id),
-        labelled=labelled or (),
-        review=review,
-        device=device,
-        scheduler=scheduler,
-        output=output,
-        output_format=output_format,
-        force=force,
-    )
+    coding = Coding(min_confidence, max_novelty, bool(labelled), novelty, probabilities)
+    shards = find_shards(texts, output, output_format)
+    if shards and review:
+        raise HandfulError("--review takes one file of texts. Give one, or leave --review out.")
+    if review and Path(review).resolve() == Path(output).resolve():
+        raise HandfulError("--review and --output name the same file. Give each its own.")
+    table = None if shards else open_table(texts[0], replace(options, each=False))
+    folder = find_folder(model)
+    inputs: list[str | Path] = [folder, *texts, *(labelled or ())]
+    with ExitStack() as stack:
+        if table:
+            check_output(output, table, output_format)
+            if review:
+                check_output(review, table, selection=True)
+            for path in (output, review):
+                stack.enter_context(claim_table(path, force=force, inputs=inputs, source=table))
+        cluster = stack.enter_context(connect(scheduler))
+        predictor = open_predictor(folder, "cpu" if cluster else device)
+        if review:
+            coding = coding.for_review(predictor.decision, has_novelty=predictor.has_novelty)
+        tables, extras = open_files(labelled, options) or [], Extras(explain, model_id)
+        coder = Coder(predictor, folder, options, coding, extras, tables, cluster, device)
+        if table is None:
+            code_shards(coder, shards, Path(output), output_format, inputs=inputs, force=force)
+            return
+        n_to_review = coder.code(table, output, output_format, review)
+    if output != STANDARD_STREAM:
+        note(f"Wrote {plural(table.count(), 'row')} to {output}.")
+    if review:
+        note(
+            f"Wrote {plural(n_to_review, 'row')} to review to {review}. Label as many as you like, "
+            "and give the file to `train` and to `predict --labelled`, after the earlier ones."
+        )

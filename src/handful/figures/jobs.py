@@ -75,7 +75,7 @@ def shares_of_pool(
     pool = HashedPool.of(texts.parts, model.decision.ignore)
     audit = None if audited is None else match(pool, audited)
     known = _known(pool, labelled, audited or ())
-    predictions = predict(model, texts, by_view=False)
+    predictions = predict(model, texts, logits=False)
     if audit:
         predictions = replace(predictions, seen=_seen(model, texts, labelled))
     lines = list(map(as_line, texts)) if n_quotes else []

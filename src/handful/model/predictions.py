@@ -8,10 +8,10 @@ import numpy as np
 
 from handful._util.progress import Advance, ignore, scaled, track
 from handful.model.decision import Decision
-from handful.model.predictor import Predictor, chunked, report_shortened
+from handful.model.predictor import Outputs, Predictor, chunked, report_shortened
 from handful.records import Floats, Indices, Mask, Record, Records, RowLabel, is_blank
 
-_BY_ROW = ("probabilities", "novelty", "view_logits", "seen")
+_BY_ROW = ("probabilities", "novelty", "scores", "view_logits", "seen")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Predictions:
     decision: Decision
     probabilities: Floats  # (rows, labels)
     novelty: Floats | None = None  # (rows,). None from a model that cannot tell
+    scores: Floats | None = None  # (rows, labels): the logits behind the probabilities
     view_logits: Floats | None = None  # (rows, views, labels), weighted. None from an export
     seen: Mask | None = None  # (rows,): the texts that it was trained on. None if it cannot tell
     n_shortened: int = 0
@@ -82,13 +83,14 @@ def predict_rows(
         return result
 
     if not rows:
-        novelty = spread(np.empty(0)) if model.has_novelty else None
-        return Predictions(decision, spread(np.empty((0, len(model.labels)))), novelty)
-    outputs = model.outputs([records[row] for row in rows], scaled(advance, len(rows)))
+        outputs = Outputs(np.empty((0, len(model.labels))), np.empty(0), 0)
+    else:
+        outputs = model.outputs([records[row] for row in rows], scaled(advance, len(rows)))
     return Predictions(
         decision,
         spread(decision.probabilities(outputs.logits)),
         spread(outputs.novelty) if model.has_novelty else None,
+        spread(decision.scores(outputs.logits)),
         None if outputs.view_logits is None else spread(outputs.view_logits),
         n_shortened=outputs.n_shortened,
     )
@@ -110,10 +112,10 @@ def noting_shortened(chunks: Iterable[Predictions]) -> Iterator[Predictions]:
 
 
 def predict(
-    model: Predictor, records: Records, description: str = "Predicting", *, by_view: bool = True
+    model: Predictor, records: Records, description: str = "Predicting", *, logits: bool = True
 ) -> Predictions:
-    """Predict under a progress bar. Without ``by_view``, each view's logits are not kept."""
+    """Predict under a progress bar. Without ``logits``, those are dropped to save memory."""
     with track(description, len(records)) as advance:
         chunks = stream_predictions(model, records, advance)
-        kept = chunks if by_view else (replace(chunk, view_logits=None) for chunk in chunks)
+        kept = chunks if logits else (replace(x, scores=None, view_logits=None) for x in chunks)
         return predict_rows(model, []).joined(kept)

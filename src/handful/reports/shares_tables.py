@@ -1,8 +1,8 @@
 """Shares as rows: for a terminal, a delimited file or a workbook."""
 
-import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 from handful._util.markup import aligned
@@ -10,16 +10,13 @@ from handful.figures.groups import JOINT
 from handful.figures.shares import Shares
 from handful.reports import wording
 from handful.reports.shares_chart import write_chart
-from handful.tables.cells import as_text
-from handful.tables.formulas import guard
-from handful.tables.writers.xlsx import write_as_text
+from handful.tables.writers.small import add_sheet, as_delimited
 
 WHOLE = "(all)"
 _COLUMNS = ("label", "share", "low", "high", "rows", "audit_rows", "thin")
 _CHANGES = ("label", "group", "against", "difference", "low", "high", "verdict", "more_rows")
 _PERCENTAGES = ("share", "difference", "low", "high")
 _WIDTHS = {"text": 100, "": 120, **dict.fromkeys((*_PERCENTAGES, *_COLUMNS[4:], "more_rows"), 13)}
-_USUAL_WIDTH = 32
 
 
 def as_rows(shares: Shares) -> Iterator[list[Any]]:
@@ -62,12 +59,9 @@ def _as_lines(shares: Shares) -> Iterator[list[str]]:
 
 
 def write_delimited(shares: Shares, file: BinaryIO, separator: str) -> None:
-    text = io.StringIO()
-    rows = ([guard(as_text(cell)) for cell in row] for row in as_rows(shares))
-    csv.writer(text, delimiter=separator).writerows(rows)
+    text = as_delimited(as_rows(shares), separator)
     # Without the byte order mark, Excel does not read UTF-8.
-    encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
-    file.write(text.getvalue().encode(encoding, "replace"))
+    file.write(text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
 
 
 def write_workbook(shares: Shares, file: BinaryIO) -> None:
@@ -93,34 +87,16 @@ def write_workbook(shares: Shares, file: BinaryIO) -> None:
     told = [*wording.findings(shares), "", "How the figures were made", *wording.method(shares)]
     write_chart(shares, chart := io.BytesIO(), "png")
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        add = partial(add_sheet, book, widths=_WIDTHS, percentages=_PERCENTAGES)
         header, *rows = as_rows(shares)
-        _add_sheet(book, "shares", header, rows).write_column(
-            0, len(header) + 1, wording.footnotes(shares)
-        )
-        _add_sheet(book, "in words", [""], [[line] for line in told])
+        add("shares", header, rows).write_column(0, len(header) + 1, wording.footnotes(shares))
+        add("in words", [""], [[line] for line in told])
         if changes:
-            _add_sheet(book, "changes", _CHANGES, changes)
+            add("changes", _CHANGES, changes)
         if quotes:
-            _add_sheet(book, "quotes", ("label", "text", "coded by"), quotes)
+            add("quotes", ("label", "text", "coded by"), quotes)
         book.add_worksheet("chart").insert_image(0, 0, "shares.png", {"image_data": chart})
 
 
 def _rounded(figure: float, interval: Iterable[float | None] | None) -> list[float | None]:
     return [each and round(each, 4) for each in (figure, *(interval or (None, None)))]
-
-
-def _add_sheet(book: Any, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
-    """One whose only heading is "" holds prose."""
-    sheet, first = book.add_worksheet(name), int(any(header))
-    sheet.add_write_handler(str, write_as_text)
-    for at, column in enumerate(header):
-        style = {"num_format": "0.0%"} if column in _PERCENTAGES else {"text_wrap": True}
-        width = _WIDTHS.get(column, _USUAL_WIDTH)
-        sheet.set_column(at, at, width, book.add_format(style | {"valign": "top"}))
-    if first:
-        sheet.write_row(0, 0, header, book.add_format({"bold": True, "bottom": 1}))
-        sheet.autofilter(0, 0, len(rows), len(header) - 1)
-        sheet.freeze_panes(1, 0)
-    for number, row in enumerate(rows, first):
-        sheet.write_row(number, 0, row)
-    return sheet

@@ -67,7 +67,7 @@ def draw_audit(
     """Draw ``n`` rows that ``earlier`` lacks. With a ``model``, the draw is stratified."""
     pool, priorities = HashedPool.of({"the pool": records}, ignore), None
     if model:
-        found = predict(model, records, by_view=False)
+        found = predict(model, records, logits=False)
         priorities = audit_priorities(found.probabilities, found.likeliest)
         note("The draw is stratified by the model's answers. Every figure allows for that.")
     return draw_rows(pool, n or defaults.AUDIT_ROWS, seed, earlier=earlier, priorities=priorities)

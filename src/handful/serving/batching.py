@@ -6,18 +6,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
-
-from handful._util.progress import ignore
 from handful.explaining.explainer import Explainer, Explanation
-from handful.model.predictor import Outputs, Predictor
+from handful.model.predictions import Predictions, predict_rows
+from handful.model.predictor import Predictor
 from handful.records import Record
 
 MAX_REQUEST_TEXTS = 256
 MAX_WAITING_TEXTS = 4096
 _COST_OF_EXPLAINING = 8  # how many texts an explained one counts as, towards both limits
 
-_Pending: TypeAlias = asyncio.Future[Outputs]
+_Pending: TypeAlias = asyncio.Future[Predictions]
 Result = TypeVar("Result")
 
 
@@ -46,10 +44,8 @@ class Batcher:
         self.n_waiting = 0
         self._worker: asyncio.Task[None] | None = None
 
-    async def outputs(self, records: Sequence[Record]) -> Outputs:
-        """The number shortened is that of their batch, which may hold other requests' texts."""
-        if not records:
-            return Outputs(np.empty((0, len(self.model.labels))), np.empty(0), 0)
+    async def predict(self, records: Sequence[Record]) -> Predictions:
+        """``n_shortened`` is that of their batch, which may hold other requests' texts."""
         self._admit(len(records))
         answer: _Pending = asyncio.get_running_loop().create_future()
         self._waiting.append((records, answer))
@@ -59,7 +55,7 @@ class Batcher:
 
     async def fits(self, record: Record) -> bool:
         """Whether the model reads all of it."""
-        return not (await self._run(self.model.outputs, [record], ignore)).n_shortened
+        return not (await self._run(predict_rows, self.model, [record])).n_shortened
 
     async def explain(self, explainer: Explainer, records: Sequence[Record]) -> list[Explanation]:
         """One text at a time, so that other requests get their turns in between."""
@@ -87,13 +83,11 @@ class Batcher:
             parts = []
             while self._waiting and len(batch) < MAX_REQUEST_TEXTS:
                 records, answer = self._waiting.popleft()
-                parts.append((slice(len(batch), len(batch) + len(records)), answer))
+                parts.append((range(len(batch), len(batch) + len(records)), answer))
                 batch += records
             self.n_waiting -= len(batch)
             try:
-                logits, novelty, n_shortened, *_ = await self._run(
-                    self.model.outputs, batch, ignore
-                )
+                found = await self._run(predict_rows, self.model, batch)
             except Refusal as refusal:
                 for _, answer in parts:
                     if not answer.done():
@@ -101,4 +95,4 @@ class Batcher:
                 continue
             for part, answer in parts:
                 if not answer.done():
-                    answer.set_result(Outputs(logits[part], novelty[part], n_shortened))
+                    answer.set_result(found.take(part))

@@ -14,7 +14,7 @@ from handful._util.parts import in_parts
 from handful.errors import HandfulError, listing, note, plural
 from handful.model.decision import Prediction
 from handful.model.predictor import Predictor
-from handful.records import TEXT, Label, Record, each_label, is_blank
+from handful.records import TEXT, Label, Record, each_label
 from handful.serving.batching import MAX_REQUEST_TEXTS, Batcher, Refusal
 from handful.serving.metrics import Monitoring
 from handful.tables import to_records
@@ -74,7 +74,8 @@ def router(batcher: Batcher, metrics: Monitoring, version: str) -> APIRouter:
             question = _find_question(request.label_config, model.labels)
             for tasks in in_parts(request.tasks, MAX_REQUEST_TEXTS):
                 records = [_record(task.data, question, model) for task in tasks]
-                answers += await _answer(batcher, metrics, records)
+                metrics.count(found := await batcher.predict(records))
+                answers += model.decision.answers(found.probabilities)
         except HandfulError as error:
             note(f"Label Studio got no predictions. {error}")  # its own page reports success
             raise Refusal(422, "Validation", str(error)) from error
@@ -86,18 +87,6 @@ def router(batcher: Batcher, metrics: Monitoring, version: str) -> APIRouter:
         return {"results": [question.prediction(a) | {"model_version": version} for a in answers]}
 
     return routes
-
-
-async def _answer(
-    batcher: Batcher, metrics: Monitoring, records: Sequence[Record]
-) -> list[Prediction]:
-    decision = batcher.model.decision
-    texts = {row: each for row, each in enumerate(records) if not is_blank(each, decision.ignore)}
-    outputs = await batcher.outputs(list(texts.values()))
-    probabilities = decision.probabilities(outputs.logits)
-    metrics.count(probabilities, outputs.novelty, len(records) - len(texts))
-    answers = dict(zip(texts, decision.answers(probabilities), strict=True))
-    return [answers.get(row, Prediction(None, None)) for row in range(len(records))]
 
 
 def _find_question(config: str | None, labels: Sequence[Label]) -> _Question:

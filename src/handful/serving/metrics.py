@@ -3,13 +3,12 @@
 import time
 from collections.abc import Collection
 
-import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import handful
 from handful.model.decision import Decision
-from handful.records import Floats
+from handful.model.predictions import Predictions
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 100)
 _SHARES = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -18,7 +17,6 @@ _SHARES = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 class Monitoring:
     def __init__(self, decision: Decision, model_id: str) -> None:
         self.registry = own = CollectorRegistry()
-        self._decision = decision
         ProcessCollector(registry=own)
         about = {"model_id": model_id, "version": handful.__version__}
         Info("handful_model", "The served model", registry=own).info(about)
@@ -36,18 +34,21 @@ class Monitoring:
         for label in decision.labels:  # so that one which is never given shows as 0
             self._labels.labels(label)
 
-    def count(self, probabilities: Floats, novelty: Floats, n_blank: int) -> None:
-        """The arrays are for the texts that are not blank."""
-        decision = self._decision
-        n_sure = int(decision.is_sure(probabilities).sum())
-        counts = {"predicted": n_sure, "unsure": len(probabilities) - n_sure, "blank": n_blank}
+    def count(self, found: Predictions) -> None:
+        decision, read = found.decision, found.take(found.has_text)
+        n_sure = int(decision.is_sure(read.probabilities).sum())
+        counts = {
+            "predicted": n_sure,
+            "unsure": len(read) - n_sure,
+            "blank": len(found) - len(read),
+        }
         for status, count in counts.items():
             self._texts.labels(status).inc(count)
-        for column in decision.choose(probabilities).nonzero()[1]:
+        for column in decision.choose(read.probabilities).nonzero()[1]:
             self._labels.labels(decision.labels[column]).inc()
-        for confidence in decision.confidences(probabilities).tolist():
+        for confidence in read.confidences.tolist():
             self._confidence.observe(confidence)
-        for value in novelty[~np.isnan(novelty)].tolist():
+        for value in [] if read.novelty is None else read.novelty.tolist():
             self._novelty.observe(value)
 
 

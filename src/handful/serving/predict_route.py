@@ -4,15 +4,15 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from handful.errors import plural
 from handful.explaining.explainer import Explainer
-from handful.model.decision import Decision
 from handful.model.predictions import Predictions
-from handful.model.predictor import NO_NOVELTY, Outputs, Predictor
-from handful.records import Record, in_order, is_blank
+from handful.model.predictor import NO_NOVELTY, Predictor
+from handful.records import Record, in_order
 from handful.serving.batching import Batcher, Refusal, check_size
 from handful.serving.metrics import Monitoring
 from handful.serving.truncation import cut_to_fit
@@ -69,75 +69,64 @@ def router(batcher: Batcher, explainer: Explainer, metrics: Monitoring) -> APIRo
         is_batch = isinstance(inputs[0], list)
         inputs = inputs if is_batch else [inputs]
         check_size(len(inputs), explained=request.explain)
-        records = _filled_records(inputs, model)
-        if not (records or is_batch):
+        records = [_record(texts, position, model) for position, texts in enumerate(inputs)]
+        found = await _predict(batcher, records, request)
+        if not (is_batch or found.has_text[0]):
             raise Refusal(400, "Empty", "The text is blank, so it has no label.")
-        outputs = await _outputs(batcher, records, request)
-        answers = dict(zip(records, _ranked(outputs, model.decision, request), strict=True))
+        batch = _ranked(found, request)
         if request.explain:
-            found = await batcher.explain(explainer, list(records.values()))
-            for (best, *_), explanation in zip(answers.values(), found, strict=True):
-                best |= explanation.to_json()
-        probabilities = model.decision.probabilities(outputs.logits)
-        metrics.count(probabilities, outputs.novelty, len(inputs) - len(records))
-        batch = [answers.get(position, []) for position in range(len(inputs))]
+            for ranked, why in zip(batch, await batcher.explain(explainer, records), strict=True):
+                if ranked:
+                    ranked[0] |= why.to_json()
+        metrics.count(found)
         return json_response(batch if is_batch else batch[0])
 
     return routes
 
 
-def _filled_records(inputs: Sequence[Sequence[str]], model: Predictor) -> dict[int, Record]:
-    """The inputs that are not blank, as records by position."""
-    fields, records = in_order(model.fields), dict[int, Record]()
-    for position, texts in enumerate(inputs):
-        if len(texts) != len(fields):
-            problem = f"The model reads {fields}, and the input at position {position} has"
-            raise Refusal(422, "Validation", f"{problem} {plural(len(texts), 'text')}. {SHAPES}")
-        if not is_blank(record := dict(zip(fields, texts, strict=True)), model.decision.ignore):
-            records[position] = record
-    return records
+def _record(texts: Sequence[str], position: int, model: Predictor) -> Record:
+    if len(texts) != len(fields := in_order(model.fields)):
+        problem = f"The model reads {fields}, and the input at position {position} has"
+        raise Refusal(422, "Validation", f"{problem} {plural(len(texts), 'text')}. {SHAPES}")
+    return dict(zip(fields, texts, strict=True))
 
 
-async def _outputs(
-    batcher: Batcher, records: dict[int, Record], request: PredictRequest
-) -> Outputs:
+async def _predict(batcher: Batcher, records: list[Record], request: PredictRequest) -> Predictions:
     """A record that the client has had cut is replaced in ``records`` too."""
-    outputs = await batcher.outputs(list(records.values()))
-    side = (request.truncation_direction or "").lower()
-    if not (outputs.n_shortened and (request.truncate is False or side)):
-        return outputs
-    for position, record in records.items():
+    found, side = await batcher.predict(records), (request.truncation_direction or "").lower()
+    if not (found.n_shortened and (request.truncate is False or side)):
+        return found
+    for position, record in enumerate(records):
         if await batcher.fits(record):
             continue
         if request.truncate is False:
             problem = f"The input at position {position} is longer than the model reads."
             raise Refusal(413, "Validation", f'{problem} Shorten it, or send "truncate": true.')
         records[position] = await cut_to_fit(record, side, batcher)
-    return await batcher.outputs(list(records.values()))
+    return await batcher.predict(records)
 
 
-def _ranked(
-    outputs: Outputs, decision: Decision, request: PredictRequest
-) -> list[list[dict[str, Any]]]:
-    """For each text, a ``LabelScore`` for each label."""
-    probabilities = decision.probabilities(outputs.logits)
-    scores = decision.scores(outputs.logits) if request.raw_scores else probabilities
+def _ranked(found: Predictions, request: PredictRequest) -> list[list[dict[str, Any]]]:
+    """For each text, a ``LabelScore`` for each label, or none if it is blank."""
+    decision, probabilities = found.decision, found.probabilities
+    scores = np.asarray(found.scores if request.raw_scores else probabilities)
     cells: dict[str, list[list[Any]]] = {  # each (texts, labels)
         "label": [list(map(str, decision.labels))] * len(scores),
         "score": scores.tolist(),
     }
     if decision.thresholds:
         cells["chosen"] = decision.choose(probabilities).tolist()
-    if request.novelty:
-        cells["novelty"] = [[each] * len(decision.labels) for each in outputs.novelty.tolist()]
+    if request.novelty and found.novelty is not None:
+        cells["novelty"] = [[each] * len(decision.labels) for each in found.novelty.tolist()]
     if themes := decision.parents:
         parents = list(map(decision.codebook.parent_of, decision.labels))
-        of_themes = Predictions(decision, probabilities).of_parents().probabilities
+        of_themes = found.of_parents().probabilities
         cells["parent"] = [list(map(str, parents))] * len(scores)
         cells["parent_score"] = of_themes[:, list(map(themes.index, parents))].tolist()
+    orders = (-scores).argsort(kind="stable").tolist()
     return [
-        [{key: own[row][column] for key, own in cells.items()} for column in order]
-        for row, order in enumerate((-scores).argsort(kind="stable").tolist())
+        [{key: own[row][column] for key, own in cells.items()} for column in order if has_text]
+        for row, (order, has_text) in enumerate(zip(orders, found.has_text, strict=True))
     ]
 
 

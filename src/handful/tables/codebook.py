@@ -1,6 +1,5 @@
 """Where a task comes from: a TOML file, a dict, or a codebook kept as a table."""
 
-import csv
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,19 +11,19 @@ from handful.errors import HandfulError, listing, note
 from handful.records import Label
 from handful.tables import headings
 from handful.tables.cells import as_text, is_empty
-from handful.tables.formulas import guard, unguard
+from handful.tables.formulas import unguard
 from handful.tables.labels import label_key
 from handful.tables.options import ReadOptions
 from handful.tables.readers import open_table
 from handful.tables.table import Table
-from handful.tables.writers.xlsx import write_as_text
+from handful.tables.writers.small import add_sheet, as_delimited
 from handful.task import Task
 from handful.task.codebook import KEYS, Codebook, name_of
 
 TaskSource: TypeAlias = "Task | Mapping[str, Any] | str | os.PathLike[str] | None"
 COLUMNS = ("label", "description", "parent", "code", "was")
 SHEET = "codebook"
-_WIDTHS = (28, 80, 22, 8, 28)
+_WIDTHS = {"description": 80, "code": 8}
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".xlsm", ".ods", ".json", ".jsonl", ".parquet", ".sav")
 
 
@@ -60,28 +59,16 @@ def check_codebook_name(path: Path) -> None:
 
 def write_codebook(path: Path, labels: Sequence[Label], codebook: Codebook) -> None:
     """Write a workbook or a CSV file that ``read_task`` reads."""
-    rows = [list(COLUMNS), *codebook_rows(labels, codebook)]
-    check_codebook_name(path)
-    with staged(path) as draft:
-        if path.suffix.lower() == ".xlsx":
-            _write_workbook(draft, rows)
-            return
-        with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-            csv.writer(file).writerows(map(guard, row) for row in rows)
-
-
-def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(path, {"in_memory": True}) as book:
-        sheet, wrapped = book.add_worksheet(SHEET), {"text_wrap": True, "valign": "top"}
-        sheet.add_write_handler(str, write_as_text)
-        for at, width in enumerate(_WIDTHS):
-            sheet.set_column(at, at, width, book.add_format(wrapped))
-        sheet.set_row(0, None, book.add_format({"bold": True, "bottom": 1}))
-        for number, row in enumerate(rows):
-            sheet.write_row(number, 0, [cell or None for cell in row])
-        sheet.freeze_panes(1, 0)
+    check_codebook_name(path)
+    rows = [[cell or None for cell in row] for row in codebook_rows(labels, codebook)]
+    with staged(path) as draft:
+        if path.suffix.lower() == ".csv":
+            draft.write_bytes(as_delimited([COLUMNS, *rows]).encode("utf-8-sig", "replace"))
+            return
+        with xlsxwriter.Workbook(draft, {"in_memory": True}) as book:
+            add_sheet(book, SHEET, COLUMNS, rows, _WIDTHS)
 
 
 def _open_codebook(path: Path) -> Table:
