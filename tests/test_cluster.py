@@ -79,7 +79,7 @@ def test_workers_predict_and_explain_several_files(run, cluster, monkeypatch):
     run(*job, "-o", "here")
     # This process may still check that the model works, but it may read no text.
     monkeypatch.setattr("handful.explaining.explainer.predict_rows", None)
-    monkeypatch.setattr("handful.commands.coder.stream_predictions", None)
+    monkeypatch.setattr("handful.bulk.coder.stream_predictions", None)
     run(*job, "-o", "there", "--scheduler", cluster.scheduler_address)
     for name in ("pool.csv", "labelled.csv"):
         assert Path("there", name).read_bytes() == Path("here", name).read_bytes()

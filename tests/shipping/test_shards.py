@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import handful
-from handful.commands import coder
+from handful.bulk import coder
 from handful.storage.manifest import model_id
 from tests.release.observing import FROZEN
 from tests.tiny import TEXTS

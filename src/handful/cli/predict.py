@@ -56,8 +56,8 @@ def predict(
     options: ReadOptions,
 ) -> None:
     """Add a prediction and its confidence to every row."""
-    from handful.commands.coder import Coder, Extras
-    from handful.commands.shards import code_shards, find_shards
+    from handful.bulk.coder import Coder, Extras
+    from handful.bulk.shards import code_shards, find_shards
     from handful.model.coded_sheet import Coding
     from handful.storage.opening import find_folder, open_predictor
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from handful._util.outputs import STANDARD_STREAM, Names, claim, staged
-from handful.commands.coder import Coder
+from handful.bulk.coder import Coder
 from handful.errors import HandfulError, listing, note, plural, warn
 from handful.tables import check_output, open_table
 from handful.tables.inputs import file_names

@@ -1,0 +1,1 @@
+"""Predicting whole files in flat memory, so that a repeat goes on where a run stopped."""

@@ -1,1 +1,0 @@
-"""The commands that stream a table into a file, and go on where an earlier run stopped."""
