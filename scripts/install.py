@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+_RECORD = ROOT / ".venv" / "installed"
 
 
 def run(*words: object) -> None:
@@ -32,6 +33,17 @@ def install(*extras: str) -> None:
     elif subprocess.run(pinned, cwd=ROOT, capture_output=True).returncode:
         print("The pinned versions cannot be installed here, so others are tried.", flush=True)
         run(*pip, "--prefer-binary")
+    _RECORD.write_bytes(_wanted(extras))
+
+
+def is_installed(*extras: str) -> bool:
+    """Whether the last install had these extras, and today's requirements."""
+    return _RECORD.exists() and _RECORD.read_bytes() == _wanted(extras)
+
+
+def _wanted(extras: tuple[str, ...]) -> bytes:
+    files = (ROOT / name for name in ("pyproject.toml", "constraints.txt"))
+    return b"\n".join([ascii((ROOT, extras)).encode(), *map(Path.read_bytes, files)])
 
 
 if __name__ == "__main__":

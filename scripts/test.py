@@ -5,11 +5,13 @@
 
 import sys
 
-from install import PYTHON, install, run
+from install import PYTHON, install, is_installed, run
 
-QUICK = ["-m", "not slow and not pretrained"]
+# Three workers keep two cores busy, since tests wait on servers and browsers. Quick ones do not.
+ALL = ["--numprocesses=3", "--dist=loadfile"]
+QUICK = ["--numprocesses=auto", "--maxprocesses=4", "-m", "not slow and not pretrained"]
 
-install("dev")
+if not is_installed("dev"):
+    install("dev")
 arguments = [word for given in sys.argv[1:] for word in (QUICK if given == "--quick" else [given])]
-# Three keep two cores busy, since tests wait on servers and browsers.
-run(PYTHON, "-m", "pytest", "--numprocesses=3", "--dist=loadfile", *arguments)
+run(PYTHON, "-m", "pytest", *ALL, *arguments)

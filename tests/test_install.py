@@ -29,7 +29,7 @@ def test_the_tests_are_given_every_extra():
 
 
 @pytest.fixture
-def pips(monkeypatch):
+def pips(monkeypatch, tmp_path):
     """Whether each call of pip was pinned, on a platform where the pins have no wheels."""
     pinned = []
 
@@ -40,17 +40,20 @@ def pips(monkeypatch):
         return SimpleNamespace(returncode=int(pinned[-1]))
 
     monkeypatch.setattr(subprocess, "run", run)
+    monkeypatch.setattr(install, "_RECORD", tmp_path / "installed")
     monkeypatch.delenv("CI", raising=False)
     return pinned
 
 
 def test_the_quick_start_does_without_pins_that_have_no_wheels(pips):
+    assert not install.is_installed()
     install.install()
     assert pips == [True, False]
+    assert (install.is_installed(), install.is_installed("dev")) == (True, False)
 
 
 def test_ci_does_not(pips, monkeypatch):
     monkeypatch.setenv("CI", "true")
     with pytest.raises(SystemExit):
         install.install("dev")
-    assert pips == [True]
+    assert (pips, install.is_installed("dev")) == ([True], False)
