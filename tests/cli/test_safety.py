@@ -8,6 +8,7 @@ import signal
 import stat
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -117,7 +118,9 @@ def test_a_signal_leaves_no_copy_of_the_texts(run, name):
     (scratch := Path("scratch").resolve()).mkdir()
     before = set(Path().iterdir())
     line = [sys.executable, "-m", "handful", "predict", EXPORT, "many.csv.gz", "-o", "out.xlsx"]
-    with subprocess.Popen(line, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+    heeding = partial(signal.signal, end, signal.SIG_DFL)  # even if the tests run under nohup
+    env = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(line, env=env, preexec_fn=heeding) as process:
         wait_for(lambda: len(b"".join(map(Path.read_bytes, Path().glob(".*/*/pred*")))) > 30_000)
         process.send_signal(end)
     assert process.returncode == 128 + end
