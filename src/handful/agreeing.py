@@ -39,7 +39,8 @@ def agreement(
             return _of_files(tables, read_task(task), path).to_json()
     if disputes is not None:
         raise HandfulError("A sheet of disputes needs the texts. Give each coder's file.")
-    cells = [to_labels(each, read_task(task)) for each in coders]
+    codebook = read_task(task)
+    cells = [to_labels(each, codebook) for each in coders]
     if len(lengths := {len(each) for each in cells}) > 1:
         raise HandfulError(
             f"The coders have from {min(lengths):,} to {plural(max(lengths), 'label')}. Give each "

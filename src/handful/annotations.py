@@ -128,10 +128,9 @@ def as_examples(annotations: Iterable[Annotation], fields: Mapping[str, Sequence
     return Examples(records, labels, fields, [x.place for x in resolved])
 
 
-def labels_by_text(annotations: Iterable[Annotation]) -> dict[tuple[str, ...], RowLabel]:
-    """Each text's resolved label, keyed by ``copy_key``."""
-    found = as_examples(annotations, {})
-    return dict(zip(map(copy_key, found.records), found.labels, strict=True))
+def labels_by_text(examples: Examples) -> dict[tuple[str, ...], RowLabel]:
+    """Each text's label, keyed by ``copy_key``."""
+    return dict(zip(map(copy_key, examples.records), examples.labels, strict=True))
 
 
 def check_current(resolved: Iterable[Annotation]) -> None:
@@ -152,9 +151,10 @@ def in_present_names(annotations: Sequence[Annotation], task: Task) -> list[Anno
     if not (heirs := task.codebook.heirs(task.labels)):
         return list(annotations)
     used, informed = defaultdict[str, set[Label]](set), set[str]()
+    splits = task.codebook.fingerprint(task.labels)
     for each in annotations:
         used[each.source].update(labels_of([each.label]))
-        if each.origin and each.origin.splits == task.codebook.fingerprint(task.labels):
+        if each.origin and each.origin.splits == splits:
             informed.add(each.source)
 
     def meanings(label: Label, source: str) -> list[Label]:

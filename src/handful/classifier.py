@@ -265,8 +265,9 @@ def _read_labels(y: Any, task: Task) -> tuple[Task, list[RowLabel | None], bool]
     if y.max() + 1 < len(task.labels):
         warn("The labels are codes and a class has no row, so the names cannot be matched.")
         return replace(task, labels=(), words={}, codebook=Codebook()), y.tolist(), False
-    note(f"Reading the codes from 0 up as {listing(task.sorted().labels)}.")
-    return task, [task.sorted().labels[code] for code in y], True
+    labels = task.sorted().labels
+    note(f"Reading the codes from 0 up as {listing(labels)}.")
+    return task, [labels[code] for code in y], True
 
 
 def _are_codes(y: Any, task: Task) -> bool:

@@ -249,7 +249,8 @@ class Predicting:
         self, X: Any, y: Any, coding: Coding, review: bool
     ) -> tuple[list[Record], dict[str, list[Any]]]:
         model, texts = self._predictor(), self._inputs().texts(X)
-        records, label_of = self._records(texts), labels_by_text(self._labels(y, texts))
+        records = self._records(texts)
+        label_of = labels_by_text(as_examples(self._labels(y, texts), {}))
         if review:
             coding = coding.for_review(model.decision, has_novelty=model.has_novelty)
         given = [label_of.get(copy_key(record)) for record in records]

@@ -18,7 +18,7 @@ from handful._util.outputs import STANDARD_STREAM, keep_only, work_folder
 from handful._util.parts import in_parts
 from handful._util.per_process import loaded_once
 from handful._util.progress import Advance, ignore, track
-from handful.annotations import Origin, as_examples
+from handful.annotations import Origin, as_examples, labels_by_text
 from handful.errors import note, plural, warn
 from handful.explaining.explainer import TEXTS_AT_ONCE, Explainer, because_cells
 from handful.model.coded_sheet import Coding, Columns, ReviewQueue
@@ -148,8 +148,7 @@ class Coder:
 
     @cached_property
     def _label_of(self) -> dict[tuple[str, ...], RowLabel]:
-        known = self._known
-        return dict(zip(map(copy_key, known.records), known.labels, strict=True)) if known else {}
+        return labels_by_text(self._known) if self._known else {}
 
     @cached_property
     def _explainer(self) -> Explainer:

@@ -15,7 +15,6 @@ from handful.figures.evaluation import Evaluation, evaluate
 from handful.figures.shares import Shares, check_countable, find_shares
 from handful.model.predictions import predict
 from handful.model.predictor import Predictor
-from handful.quality.precision import check_precision
 from handful.records import Floats, Mask, Record, RowLabel, as_line, copy_key, each_label, labels_of
 from handful.tables.groups import Groups
 from handful.tables.texts import Texts
@@ -36,8 +35,6 @@ def evaluate_model(
     ``labelled`` names training texts to a model that cannot tell them itself. ``against`` is
     another's answers, or another model: then only rows that neither was trained on count.
     """
-    if precision is not None:
-        check_precision(precision)
     annotations, caveat = _without_picks(annotations)
     rows, audit = alone(annotations)
     records = [each.record for each in rows]

@@ -104,9 +104,7 @@ class Queues:
         return self.shown, self._shown_for
 
     def _is_still_asked(self, now: advice.Progress) -> bool:
-        """Whether the text on screen is still open, and still wanted for the class it was shown
-        for.
-        """
+        """Whether the text on screen is still open, and its class still hunted for."""
         key, label = self.shown or "", self._shown_for
         return self._store.is_open(key) and (
             label is None

@@ -86,11 +86,12 @@ def predict_rows(
         outputs = Outputs(np.empty((0, len(model.labels))), np.empty(0), 0)
     else:
         outputs = model.outputs([records[row] for row in rows], scaled(advance, len(rows)))
+    scores = decision.scores(outputs.logits)
     return Predictions(
         decision,
-        spread(decision.probabilities(outputs.logits)),
+        spread(decision.kind.probabilities(scores)),
         spread(outputs.novelty) if model.has_novelty else None,
-        spread(decision.scores(outputs.logits)),
+        spread(scores),
         None if outputs.view_logits is None else spread(outputs.view_logits),
         n_shortened=outputs.n_shortened,
     )

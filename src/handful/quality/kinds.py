@@ -79,13 +79,6 @@ class LabelKind(ABC):
         """``offsets``, for rows that have the labels as often as the texts to come."""
 
     @abstractmethod
-    def offsets_to_match(self, scores: Floats, shares: Floats) -> Floats | None:
-        """What to add to ``scores`` for each label to go to its share of these rows.
-
-        None with one label a text, where the decision applies the shares.
-        """
-
-    @abstractmethod
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         """The rows' probabilities, moved so that their mean is ``shares``."""
 
@@ -147,9 +140,6 @@ class OneLabel(LabelKind):
     def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
         return equalising_offsets(held_out, targets)
 
-    def offsets_to_match(self, scores: Floats, shares: Floats) -> None:
-        return None
-
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         return self.probabilities(logits + offsets_for(logits, shares))
 
@@ -206,10 +196,7 @@ class SeveralLabels(LabelKind):
         return -find_cuts(held_out, targets)
 
     def offsets_on_sample(self, held_out: Floats, targets: Floats) -> Floats:
-        return self.offsets_to_match(held_out, targets.mean(0))
-
-    def offsets_to_match(self, scores: Floats, shares: Floats) -> Floats:
-        return -cuts_at_shares(scores, shares)
+        return -cuts_at_shares(held_out, targets.mean(0))
 
     def in_shares(self, logits: Floats, shares: Floats) -> Floats:
         return held_to(logits, shares)

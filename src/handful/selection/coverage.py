@@ -30,8 +30,9 @@ class Space:
 
     @classmethod
     def of(cls, features: Floats, copies: Floats) -> Self:
-        """Scale the features to length 1, or odd texts such as "ID NCT0150783" would seem to tell
-        most.
+        """Scale the features to length 1.
+
+        Otherwise odd texts such as "ID NCT0150783" would seem to tell most about the others.
         """
         return cls(_of_unit_length(features), copies)
 

@@ -34,9 +34,7 @@ class Evidence:
     named: Rows  # the labels' names and descriptions, as examples
 
     def logits(self, features: Floats) -> Floats:
-        """The logits of the head that ``fast`` fits or, with no labelled row, likeness to the
-        names.
-        """
+        """Those of the head that ``fast`` fits. With no labelled row, likeness to the names."""
         data, named = self.data, self.named
         if not data.records:
             return np.asarray(features @ (named.features.T @ named.targets))

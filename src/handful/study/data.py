@@ -10,7 +10,7 @@ from handful.errors import HandfulError
 from handful.records import Examples, copy_key, is_blank, labels_of
 from handful.study.ledger import digest
 from handful.study.spec import Study, TaskSpec
-from handful.tables import Inputs, ReadOptions, open_table
+from handful.tables import Inputs
 from handful.tables.fields import Hints
 from handful.task import Task
 from handful.task.codebook import Codebook
@@ -50,7 +50,7 @@ class TaskRows:
 def _read_rows(path: Path, task: Task, like: Hints) -> Examples:
     """Every labelled row, copies too, as the papers count them."""
     inputs = Inputs(replace(task, codebook=Codebook())).like(like)
-    found, fields = inputs.labelled(open_table(path, ReadOptions()))
+    found, fields = inputs.labelled(path)
     rows = [each for each in found if each.label is not None]
     return Examples(
         [x.record for x in rows], [x.label for x in rows], fields, [x.place for x in rows]

@@ -124,9 +124,9 @@ class SetMaker:
         return Signals(records, task, model, self.device, cluster=self.cluster, file=file)
 
     def _candidates(self, spec: SetsSpec, seed: int) -> tuple[list[int], Sequence[Record]]:
-        """Rows to select from.
+        """The pool's rows to select from, and their records.
 
-        They keep the pool's order, so all of it is one list for every set.
+        They are sorted, so that sets which draw the whole pool can share its scores.
         """
         limit = candidate_limit(self.study.file.candidates, self._size(spec))
         rows = sorted(draw_candidates(self.data.pool.records, limit, seed).positions)

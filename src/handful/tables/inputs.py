@@ -132,15 +132,13 @@ class Inputs:
 
 def as_tables(data: Any, *, paths: bool = False) -> list[Table]:
     """Empty unless ``data`` is a file or a list of files. With ``paths``, those count as files."""
-    files = (x.table if isinstance(x, Contents) else x for x in _files(data, paths))
+    files = _files(data, paths)
     return [x if isinstance(x, Table) else open_table(x, ReadOptions()) for x in files]
 
 
 def file_names(*given: Any) -> list[str | Path]:
     """The paths of the inputs that are files, which no output may replace."""
-    files = (
-        x.table if isinstance(x, Contents) else x for data in given for x in _files(data, True)
-    )
+    files = (x for data in given for x in _files(data, paths=True))
     return [x.source.given if isinstance(x, Table) else x for x in files]
 
 
@@ -149,8 +147,7 @@ def are_distinct(tables: Sequence[Table]) -> bool:
 
 
 def _files(data: Any, paths: bool) -> list[Any]:
-    if isinstance(data, Table | Contents) or (paths and isinstance(data, str | os.PathLike)):
-        return [data]
+    """Each file as a ``Table`` or a path. Empty unless ``data`` is a file or a list of files."""
 
     def is_file(item: object) -> bool:
         """In a list, a string is a label unless it names a file."""
@@ -158,7 +155,11 @@ def _files(data: Any, paths: bool) -> list[Any]:
             return bool(Path(item).suffix) and os.path.isfile(item)  # noqa: PTH113
         return isinstance(item, Table | Contents)
 
-    return list(data) if isinstance(data, list | tuple) and all(map(is_file, data)) else []
+    if isinstance(data, Table | Contents) or (paths and isinstance(data, str | os.PathLike)):
+        data = [data]
+    elif not (isinstance(data, list | tuple) and all(map(is_file, data))):
+        return []
+    return [x.table if isinstance(x, Contents) else x for x in data]
 
 
 def _is_pair(labels: Any) -> bool:

@@ -127,12 +127,14 @@ def _annotation(
     table: Table, number: int, row: Row, record: Record, purpose: Purpose
 ) -> Annotation:
     place = table.place(number)
+    if not is_selection(table.columns):
+        if purpose == "audit" and SAMPLE in table.columns:
+            check_unstratified(cell_at(table.columns, SAMPLE)(row), place)
+        return Annotation(record, None, table.name, purpose, place)
     cells = dict(zip(table.columns, row, strict=True))
-    origin = read_origin(cells.get(DRAWN), place) if is_selection(table.columns) else None
+    origin = read_origin(cells.get(DRAWN), place)
     if origin is None and purpose == "audit":
         check_unstratified(cells.get(SAMPLE), place)
-    if not is_selection(table.columns):
-        return Annotation(record, None, table.name, purpose, place)
     if DRAWN not in cells and {"status", "suggestion"} <= cells.keys():  # it shows by its columns
         origin = Origin("review")
     elif DRAWN not in cells and AUDIT_LABEL in cells and purpose == "audit":

@@ -38,7 +38,7 @@ class Blend:
     def says(self) -> Floats:
         """Each view's weight divided by its prior one.
 
-        They add up to 1 in a model that is as sure as usual, and to about 0.1 in one whose held-out
+        They add up to 1 in a model that is as sure as usual, and to far less in one whose held-out
         rows look like chance.
         """
         return np.asarray(self.weights / self._priors)

@@ -54,11 +54,11 @@ class Head:
     def fitted(
         self,
         fit: Callable[[int, Indices], Linear],
-        find_offsets: Callable[[], Floats | None] | None = None,
+        find_offsets: Callable[[], Floats] | None = None,
     ) -> Fitted[HeadView]:
         """``fit`` gets its place in ``Fitted.of_pool``, and the labelled rows to do without.
 
-        ``find_offsets`` is called after the fits. Without its offsets, the held-out rows give them.
+        ``find_offsets`` is called after the fits. Without it, the held-out rows give the offsets.
         """
         data, heads = self.data, []
         held_out = np.full(data.targets.shape, np.nan)
@@ -68,8 +68,8 @@ class Head:
                 held_out[rows] = heads[-1](self.labelled[rows])
                 advance(1)
         centring = centred(held_out, data.targets, data.kind)
-        if find_offsets and (offsets := find_offsets()) is not None:
-            centring = replace(centring, offsets=offsets)
+        if find_offsets:
+            centring = replace(centring, offsets=find_offsets())
         head = self._scaling.undone(centring.applied_to(heads[0]))
         of_pool = np.array([centring(each(self.pool)) for each in heads])
         view = HeadView(self.features, head.weight, head.bias)

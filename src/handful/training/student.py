@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from handful.model.view import View
+from handful.quality.cuts import cuts_at_shares
 from handful.quality.intervals import expected_f1
 from handful.records import Floats, Indices
 from handful.training.blending import Blend
@@ -33,7 +34,9 @@ class HeadStudent:
         weights = np.where(self._is_taught, _TAUGHT_WEIGHT, own_weight)
         self._ridge = Ridge(head.inputs, np.hstack([head.weights, weights]))
         self._scale = head.data.kind.score_scale
-        self.fitted = head.fitted(self._learn, self._offsets if teachers else None)
+        # With one label a text, the decision applies the shares.
+        has_own_offsets = teachers and head.data.kind.multi_label
+        self.fitted = head.fitted(self._learn, self._offsets if has_own_offsets else None)
 
     def shortfall(self) -> float:
         """The accuracy (micro-F1) that is lost if the student answers without its teachers.
@@ -45,9 +48,9 @@ class HeadStudent:
         likeliest = self._data.kind.likeliest
         return expected_f1(likeliest(theirs), theirs) - expected_f1(likeliest(own), theirs)
 
-    def _offsets(self) -> Floats | None:
+    def _offsets(self) -> Floats:
         """The offsets under which each label is given as often as the teachers give it."""
-        return self._data.kind.offsets_to_match(self._unseen_scores, self._shares)
+        return -cuts_at_shares(self._unseen_scores, self._shares)
 
     @cached_property
     def _unseen_scores(self) -> Floats:
