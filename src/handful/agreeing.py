@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from handful.annotations import Annotation, in_present_names
 from handful.errors import HandfulError, note, plural
 from handful.figures.agreement import Agreement, by_text, compare_coders
+from handful.records import RowLabel
 from handful.tables import Inputs, Table, TaskSource, check_output, read_task, to_labels
 from handful.tables.corrections import write_corrections
 from handful.tables.inputs import are_distinct, as_tables, file_names
@@ -40,7 +42,7 @@ def agreement(
     if disputes is not None:
         raise HandfulError("A sheet of disputes needs the texts. Give each coder's file.")
     codebook = read_task(task)
-    cells = [to_labels(each, codebook) for each in coders]
+    cells = [_present_labels(each, codebook) for each in coders]
     if len(lengths := {len(each) for each in cells}) > 1:
         raise HandfulError(
             f"The coders have from {min(lengths):,} to {plural(max(lengths), 'label')}. Give each "
@@ -49,6 +51,12 @@ def agreement(
     together = iter(to_labels([x for each in cells for x in each], Task()))  # so spellings match
     found = compare_coders([[next(together) for _ in each] for each in cells])
     return found.to_json() | {"disputed": found.disputed}
+
+
+def _present_labels(labels: Any, task: Task) -> list[RowLabel | None]:
+    """One coder's labels, with codes and earlier names replaced as they are in a file."""
+    given = [Annotation({}, label) for label in to_labels(labels, task)]
+    return [each.label for each in in_present_names(given, task)]
 
 
 def _of_files(tables: Sequence[Table], task: Task, disputes: str | None) -> Agreement:

@@ -62,3 +62,11 @@ def test_coders_who_give_one_answer_throughout_have_no_alpha():
 def test_labels_that_cannot_be_compared_are_refused(given, message):
     with pytest.raises(HandfulError, match=message):
         handful.agreement(*given)
+
+
+def test_a_code_or_an_earlier_name_agrees_with_its_label():
+    task = {"labels": {"billing": {"code": 10}, "bug": {"code": 11, "was": "fault"}}}
+    first, second = ["billing", "bug", "bug", "bug", "bug"], [10, 11, "fault", 10, None]
+    found = handful.agreement(first, second, task=task)
+    assert found["disputed"] == [3]
+    assert set(found["per_label"]) == {"billing", "bug"}
